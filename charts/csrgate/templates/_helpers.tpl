@@ -1,0 +1,76 @@
+{{/* Short enough for every suffix to fit in 63 characters. */}}
+{{- define "csrgate.name" -}}
+{{- $name := contains "csrgate" .Release.Name | ternary .Release.Name (printf "%s-csrgate" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | replace "." "-" | trunc 50 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "csrgate.labels" -}}
+{{- $own := dict
+  "app.kubernetes.io/name" "csrgate"
+  "app.kubernetes.io/instance" .Release.Name
+  "app.kubernetes.io/version" .Chart.AppVersion
+  "app.kubernetes.io/managed-by" .Release.Service -}}
+{{- merge $own .Values.commonLabels | toYaml -}}
+{{- end -}}
+
+{{/* Selects the replicas, and not the pods of hooks. */}}
+{{- define "csrgate.selector" -}}
+app.kubernetes.io/name: csrgate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: webhook
+{{- end -}}
+
+{{/* The metadata of an object in the release's namespace. Takes (list $ SUFFIX). */}}
+{{- define "csrgate.metadata" -}}
+{{- $ := first . -}}
+name: {{ include "csrgate.name" $ }}{{ last . }}
+namespace: {{ $.Release.Namespace | quote }}
+labels:
+  {{- include "csrgate.labels" $ | nindent 2 }}
+{{- end -}}
+
+{{- define "csrgate.image" -}}
+{{- with .Values.image -}}
+{{- if not .repository -}}
+{{- fail "image.repository is required, as no image is published. Build and push one (docker buildx build --push -t REGISTRY/csrgate:VERSION .), then pass --set image.repository=REGISTRY/csrgate" -}}
+{{- end -}}
+{{- if .digest -}}
+{{ .repository }}@{{ .digest }}
+{{- else -}}
+{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "csrgate.ports" -}}
+{{- $ports := dict "webhook" 9443 "metrics" 8080 "health" 8081 -}}
+{{- if .Values.hostNetwork -}}
+{{- $ports = dict "webhook" 9843 "metrics" 9880 "health" 9881 -}}
+{{- end -}}
+{{- range $name, $port := .Values.ports -}}
+{{- $_ := set $ports $name (int $port) -}}
+{{- end -}}
+{{- if lt (values $ports | uniq | len) 3 -}}
+{{- fail (printf "ports must differ from each other, but are %s" (toJson $ports)) -}}
+{{- end -}}
+{{- toYaml $ports -}}
+{{- end -}}
+
+{{/* Where and how every pod of the release runs. */}}
+{{- define "csrgate.placement" -}}
+{{- $spec := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "hostNetwork" -}}
+{{- $_ := set $spec "securityContext" .Values.podSecurityContext -}}
+{{- if .Values.hostNetwork -}}
+{{- $_ := set $spec "dnsPolicy" "ClusterFirstWithHostNet" -}}
+{{- $noPodNetwork := dict "key" "node.kubernetes.io/network-unavailable" "operator" "Exists" "effect" "NoSchedule" -}}
+{{- $_ := set $spec "tolerations" (append (.Values.tolerations | default list) $noPodNetwork) -}}
+{{- end -}}
+{{- range $field, $value := $spec -}}
+{{- if not $value }}{{ $_ := unset $spec $field }}{{ end -}}
+{{- end -}}
+{{- set $spec "enableServiceLinks" false | toYaml -}}
+{{- end -}}
+
+{{- define "csrgate.tlsSecret" -}}
+{{- .Values.certificate.existingSecret | default (printf "%s-tls" (include "csrgate.name" .)) -}}
+{{- end -}}

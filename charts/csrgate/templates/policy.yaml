@@ -1,0 +1,34 @@
+{{- if .Values.policy.existingConfigMap }}
+{{- if or .Values.policy.settings .Values.policy.rules }}
+{{- fail "policy.existingConfigMap replaces policy.settings and policy.rules: set one or the other" }}
+{{- end }}
+{{- else }}
+{{- $files := dict "settings.yaml" (include "csrgate.settings" .) }}
+{{- range $name, $rego := .Values.policy.rules }}
+  {{- $file := printf "%s.rego" (trimSuffix ".rego" $name) }}
+  {{- if hasKey $files $file }}{{ fail (printf "policy.rules names %s twice" $file) }}{{ end }}
+  {{- /* --set-file policy.rules.NAME.rego=FILE arrives as {NAME: {rego: TEXT}}. */}}
+  {{- if kindIs "map" $rego }}{{ $rego = $rego.rego }}{{ end }}
+  {{- if not (kindIs "invalid" $rego) }}{{ $_ := set $files $file $rego }}{{ end }}
+{{- end }}
+{{- /* A file that is not UTF-8, such as PowerShell's UTF-16, goes where kubectl create configmap puts it. */}}
+{{- $binary := dict }}
+{{- range $file, $text := $files }}
+  {{- if ne $text (list $text | toJson | fromJsonArray | first) }}
+    {{- $_ := set $binary $file (b64enc $text) }}
+    {{- $_ := unset $files $file }}
+  {{- end }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+{{- /* Files first: Helm trims the end of a manifest, and would take the last file's newline. */}}
+data:
+  {{- toYaml $files | nindent 2 }}
+{{- with $binary }}
+binaryData:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+metadata:
+  {{- include "csrgate.metadata" (list . "-policy") | nindent 2 }}
+    csrgate.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}

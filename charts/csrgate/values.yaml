@@ -1,0 +1,154 @@
+image:
+  # Required. Build and push the image from the repository's Dockerfile.
+  repository: ""
+  # Default: the chart's appVersion.
+  tag: ""
+  # sha256:...; wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+policy:
+  # settings.yaml, as a map or as text:
+  #   --set policy.settings.mode=warn
+  #   --set-file policy.settings=policy/settings.yaml
+  # With `mode: warn` the webhook also fails open.
+  settings:
+  # Your own rules, file name to Rego. A name without `.rego` gets it:
+  #   --set-file policy.rules.own_name=policy/own_name.rego
+  rules: {}
+  # A ConfigMap in the release's namespace that you manage, in place of settings
+  # and rules. The chart does not read it: see webhook.failurePolicy and approver.servingCA.
+  existingConfigMap: ""
+
+approver:
+  # Approve pending CSRs for which the policy finds evidence.
+  # While this is off, csrgate has no right to approve anything.
+  enabled: false
+  # The signers for which it may approve: NAME or DOMAIN/*.
+  signers:
+    - kubernetes.io/kube-apiserver-client-kubelet
+    - kubernetes.io/kubelet-serving
+  # {namespace, name} of the ConfigMap that the setting nodes.servingCA names, to
+  # grant reading it. Needed only with policy.existingConfigMap.
+  servingCA: {}
+
+machines:
+  # A Secret with a kubeconfig for the management cluster that holds this cluster's Machines.
+  kubeconfigSecret:
+    name: ""
+    key: kubeconfig
+
+# The approvals that pass when no replica answers. While one does, they are judged like any other.
+outage:
+  # kube-controller-manager's approval of a node's renewal of its own client certificate.
+  nodeRenewals: true
+  # kube-controller-manager's approval of a joining node, for clusters that may lose every node.
+  # In an outage, a bootstrap token can then take an existing node's identity.
+  nodeBootstrap:
+    enabled: false
+    groups: ["system:bootstrappers"]
+    users: []
+  # The names under which kube-controller-manager approves.
+  controllerManagers:
+    - system:serviceaccount:kube-system:certificate-controller
+    - system:kube-controller-manager
+  # Every approval by these groups and users.
+  approvers:
+    groups: ["csrgate:outage"]
+    users:
+      # OpenShift's pod network cannot start without this approver.
+      - system:serviceaccount:openshift-network-node-identity:network-node-identity
+
+webhook:
+  # false takes the gate out and leaves csrgate running.
+  enabled: true
+  # Fail or Ignore. Default: Ignore where policy.settings says `mode: warn`, else Fail.
+  failurePolicy: ""
+  annotations: {}
+  # Answer only callers with a client certificate from this CA.
+  # First configure the API server to present one to webhooks.
+  clientCertificate:
+    # PEM: --set-file webhook.clientCertificate.ca=ca.crt
+    ca: ""
+    # Common names to accept. Default: any that the CA signed.
+    names: []
+
+# The webhook's serving certificate. By default cert-manager issues it from a CA of its own.
+certificate:
+  # Years, so that a cluster that was shut down for months can start again.
+  duration: 43800h
+  # Default: when a third of the lifetime is left.
+  renewBefore: ""
+  # Your own issuer: {name, kind, group}.
+  issuerRef: {}
+  # Your own kubernetes.io/tls Secret, valid for <release>.<namespace>.svc.
+  existingSecret: ""
+  # The CA, in PEM, of your own issuer or Secret. Default: cert-manager injects the Secret's ca.crt.
+  # With both existingSecret and caBundle, cert-manager is not needed.
+  caBundle: ""
+
+replicas: 2
+
+# For clusters whose API server cannot reach pods, or whose pod network needs approvals to start.
+# Each replica then needs a node of its own, and the namespace must allow privileged pods.
+hostNetwork: false
+
+# Default: webhook 9443, metrics 8080, health 8081. On the host's network, where
+# those are often taken: 9843, 9880, 9881.
+ports: {}
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 100Mi
+  limits:
+    memory: 256Mi
+
+priorityClassName: system-cluster-critical
+nodeSelector:
+  kubernetes.io/os: linux
+affinity: {}
+# Default: spread over nodes where there are several.
+topologySpreadConstraints: []
+# A node may need an approval to lose any of these taints.
+tolerations:
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
+  - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
+  - {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists, effect: NoSchedule}
+  - {key: CriticalAddonsOnly, operator: Exists}
+# Default: start a new replica before an old one stops. With hostNetwork and
+# several replicas: replace one at a time, since the new one needs the old one's ports.
+strategy: {}
+
+# No user id here: the image has one, and OpenShift assigns its own.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+podDisruptionBudget:
+  enabled: true
+
+# Limits who can reach csrgate. Egress stays open, for the API server and kubelets.
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers; empty means any. The API server is seldom a pod: name it by ipBlock.
+  webhookFrom: []
+  # `csrgate status` reads metrics through the API server, so list that here too.
+  metricsFrom: []
+
+# Replaces the release's name in the names of all objects.
+fullnameOverride: ""
+commonLabels: {}
+podLabels: {}
+podAnnotations: {}
+serviceAccountAnnotations: {}
+extraArgs: []
+extraEnv: []
