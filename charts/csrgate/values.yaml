@@ -144,6 +144,27 @@ networkPolicy:
   # `csrgate status` reads metrics through the API server, so list that here too.
   metricsFrom: []
 
+monitoring:
+  # These two need the Prometheus Operator, and the labels that your Prometheus selects them by.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    # Default: Prometheus's own.
+    interval: ""
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # Each alert links to its section of this page.
+    runbookURL: https://github.com/csrgate/csrgate/blob/main/docs/runbook.md
+    # Names of alerts to leave out.
+    disabled: []
+  # A ConfigMap for Grafana's sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+    annotations: {}
+
 # Replaces the release's name in the names of all objects.
 fullnameOverride: ""
 commonLabels: {}

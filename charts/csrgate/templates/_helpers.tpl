@@ -20,13 +20,15 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: webhook
 {{- end -}}
 
-{{/* The metadata of an object in the release's namespace. Takes (list $ SUFFIX). */}}
+{{/* The metadata of an object in the release's namespace. Takes (list $ SUFFIX), and maybe more labels. */}}
 {{- define "csrgate.metadata" -}}
 {{- $ := first . -}}
-name: {{ include "csrgate.name" $ }}{{ last . }}
+{{- $labels := include "csrgate.labels" $ | fromYaml -}}
+{{- range slice . 2 }}{{ $labels = merge $labels (. | default dict) }}{{ end -}}
+name: {{ include "csrgate.name" $ }}{{ index . 1 }}
 namespace: {{ $.Release.Namespace | quote }}
 labels:
-  {{- include "csrgate.labels" $ | nindent 2 }}
+  {{- toYaml $labels | nindent 2 }}
 {{- end -}}
 
 {{- define "csrgate.image" -}}

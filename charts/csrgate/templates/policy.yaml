@@ -29,6 +29,5 @@ binaryData:
   {{- toYaml . | nindent 2 }}
 {{- end }}
 metadata:
-  {{- include "csrgate.metadata" (list . "-policy") | nindent 2 }}
-    csrgate.io/version: {{ .Chart.AppVersion | quote }}
+  {{- include "csrgate.metadata" (list . "-policy" (dict "csrgate.io/version" .Chart.AppVersion)) | nindent 2 }}
 {{- end }}

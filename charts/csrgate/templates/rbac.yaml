@@ -13,8 +13,12 @@
   resources: [customresourcedefinitions]
   resourceNames: [machines.machine.openshift.io, machines.cluster.x-k8s.io]
   verbs: [list, watch]
+# The addresses that no node may serve.
 - apiGroups: [networking.k8s.io]
   resources: [servicecidrs]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [services]
   verbs: [list, watch]
 # To ask whether a requested identity is an administrator.
 - apiGroups: [authorization.k8s.io]
@@ -43,10 +47,6 @@
   resources: [events]
   verbs: [create]
 # The API server's addresses.
-- apiGroups: [""]
-  resources: [services]
-  resourceNames: [kubernetes]
-  verbs: [list, watch]
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch]
@@ -57,6 +57,9 @@
   resources: [configmaps]
   resourceNames: [{{ include "csrgate.policyConfigMap" . | quote }}]
   verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]

@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "csrgate.metadata" (list . "") | nindent 2 }}
+  {{- include "csrgate.metadata" (list . "" (include "csrgate.selector" . | fromYaml)) | nindent 2 }}
 spec:
   selector:
     {{- include "csrgate.selector" . | nindent 4 }}
