@@ -2,7 +2,6 @@ version: "2"
 
 run:
   build-tags: [e2e]
-  relative-path-mode: gitroot
 
 linters:
   default: standard

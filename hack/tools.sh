@@ -145,7 +145,8 @@ fetch() {
 	for source in from_go from_conda from_debian from_release; do
 		mkdir "$scratch/$1.$source" && cd "$scratch/$1.$source"
 		"$source" >&2 || continue
-		found=$(find . -type f -name "$program" ! -path './etc/*' ! -path '*/share/*' | head -n 1)
+		# Packages hold completion scripts and settings under the program's name too.
+		found=$(find . -type f -name "$program" -size +1000k | head -n 1)
 		[[ -n $found ]] || continue
 		chmod 755 "$found" && mv -f "$found" "$2"
 		return
