@@ -1,0 +1,104 @@
+# METADATA
+# title: What several rules need to know
+package csrgate.common
+
+client := "kubernetes.io/kube-apiserver-client"
+
+node_client := "kubernetes.io/kube-apiserver-client-kubelet"
+
+serving := "kubernetes.io/kubelet-serving"
+
+# METADATA
+# description: The requester is the node that the certificate would name.
+requester_is_the_node if {
+	input.requester.username == input.request.commonName
+	input.node.name != ""
+	"system:nodes" in input.requester.groups
+}
+
+# METADATA
+# description: The requester may bring in new nodes. One node may never do so for another.
+requester_is_a_bootstrapper if {
+	among(input.requester, data.settings.nodes.bootstrappers)
+	not _requester_is_another_node
+}
+
+_requester_is_another_node if {
+	startswith(input.requester.username, "system:node:")
+	input.requester.username != input.request.commonName
+}
+
+# METADATA
+# description: The Node has one of the role labels, which a node cannot set on itself.
+control_plane if {
+	some label in ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"]
+	input.node.object.labels[label]
+}
+
+# METADATA
+# description: The whole of the node's name matches nodes.namePattern.
+name_matches_pattern if regex.match(concat("", ["^(?:", data.settings.nodes.namePattern, ")$"]), input.node.name)
+
+# METADATA
+# description: Every DNS and IP SAN, those that an exception lists too.
+requested := array.concat(input.request.dnsNames, input.request.ipAddresses)
+
+# METADATA
+# description: Other nodes' claims on requested addresses, but for those that the settings overrule.
+contested contains claim if {
+	some claim in input.node.claims
+	not in_inventory(claim.address)
+	not listed(claim.address, data.settings.nodes.sharedAddresses)
+}
+
+# METADATA
+# description: >-
+#   What all evidence for a serving certificate presumes, also where a denying rule is off or waived: an existing node
+#   asks for itself, and no other node, Ready or not, claims an address.
+uncontested_serving_request if {
+	requester_is_the_node
+	input.node.object
+	requested != []
+	contested == set()
+}
+
+# METADATA
+# description: The user is one of subjects.users, or in one of subjects.groups.
+among(user, subjects) if user.username in subjects.users
+
+among(user, subjects) if {
+	some group in subjects.groups
+	group in user.groups
+}
+
+# METADATA
+# description: The address is in this node's entry of nodes.inventory.
+in_inventory(address) if {
+	some record in input.node.records
+	record.source == "inventory"
+	address in array.concat([record.name], record.addresses)
+}
+
+# METADATA
+# description: The address is an entry, an IP inside an entry's CIDR, or a name under an entry's "*.".
+listed(address, entries) if {
+	some entry in entries
+	_covers(entry, address)
+}
+
+_covers(entry, entry)
+
+_covers(entry, address) if {
+	contains(entry, "/")
+	net.cidr_is_valid(concat("", [address, "/0"]))
+	net.cidr_contains(entry, address)
+}
+
+_covers(entry, address) if {
+	startswith(entry, "*.")
+	endswith(address, trim_prefix(entry, "*"))
+}
+
+# METADATA
+# description: The values, sorted and quoted, for a message.
+quoted(values) := sprintf("[%s]", [concat(", ", [sprintf("%q", [value]) | some value in sort(values)])])

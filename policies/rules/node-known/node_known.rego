@@ -1,0 +1,8 @@
+# METADATA
+# title: Serving certificates go to Nodes that exist
+# description: Denies a serving certificate for a name that no Node has.
+# custom:
+#   signers: [kubernetes.io/kubelet-serving]
+package csrgate.rules.node_known
+
+deny contains sprintf("there is no Node %q: it must register first", [input.node.name]) if not input.node.object

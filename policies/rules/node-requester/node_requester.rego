@@ -1,0 +1,26 @@
+# METADATA
+# title: Nodes ask for their own certificates
+# description: >-
+#   Denies a requester that is not the named node, by user name and the group `system:nodes`. A client certificate may
+#   also be asked for by one of `nodes.bootstrappers` that is no other node.
+# custom:
+#   signers: [kubernetes.io/kube-apiserver-client-kubelet, kubernetes.io/kubelet-serving]
+package csrgate.rules.node_requester
+
+import data.csrgate.common
+
+deny contains _stranger("and no entry of exceptions speaks for it") if {
+	input.judgedAs == "kubernetes.io/kubelet-serving"
+	not common.requester_is_the_node
+}
+
+deny contains _stranger("nor one of nodes.bootstrappers that is no other node") if {
+	input.judgedAs == "kubernetes.io/kube-apiserver-client-kubelet"
+	not common.requester_is_the_node
+	not common.requester_is_a_bootstrapper
+}
+
+_stranger(alternative) := sprintf(
+	`the requester %q is not %q in the group "system:nodes", %s`,
+	[input.requester.username, input.request.commonName, alternative],
+)

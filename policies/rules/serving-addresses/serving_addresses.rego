@@ -1,0 +1,23 @@
+# METADATA
+# title: Nodes serve only their own addresses
+# description: Denies a SAN that is not the node's name, reported by its Node, or in its record. A subset is fine.
+# custom:
+#   signers: [kubernetes.io/kubelet-serving]
+package csrgate.rules.serving_addresses
+
+deny contains message if {
+	some address in array.concat(input.addresses.names, input.addresses.ips)
+	address != input.node.name
+	not _known(address)
+	message := sprintf(
+		"%q is not the name of Node %q, nor in its status.addresses, its Machine or its entry in nodes.inventory",
+		[address, input.node.name],
+	)
+}
+
+_known(address) if address in input.node.object.addresses
+
+_known(address) if {
+	some record in input.node.records
+	address in record.addresses
+}

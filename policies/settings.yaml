@@ -1,0 +1,19 @@
+# The defaults. A policy's own settings.yaml is merged over these; its lists replace them.
+mode: enforce
+profiles: []
+detectPlatform: true
+rules: {}
+nodes:
+  bootstrappers: {groups: ["system:bootstrappers"], users: []}
+  rejoin: whenNotReady
+  namePattern: ""
+  addressRanges: []
+  domains: []
+  sharedAddresses: []
+  inventory: []
+  clusterAPI: {}
+  servingCA: {}
+reservedNames: []
+signers: {}
+exceptions: []
+custom: {}
