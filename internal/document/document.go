@@ -1,0 +1,133 @@
+// Package document reads the YAML files that people write, checks them against a schema, and names the line of a fault.
+package document
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Document is one YAML document, or a part of one.
+type Document struct {
+	file string
+	node *yaml.Node
+}
+
+// Path leads into a document: keys, and list indexes in decimal.
+type Path []string
+
+// Key extends the path by keys.
+func (p Path) Key(keys ...string) Path { return slices.Concat(p, keys) }
+
+// Index extends the path by a list index.
+func (p Path) Index(i int) Path { return p.Key(strconv.Itoa(i)) }
+
+func (p Path) String() string {
+	var b strings.Builder
+	for _, step := range p {
+		switch _, err := strconv.Atoi(step); {
+		case err == nil:
+			fmt.Fprintf(&b, "[%s]", step)
+		case strings.ContainsAny(step, "./ "):
+			fmt.Fprintf(&b, "[%q]", step)
+		default:
+			b.WriteString("." + step)
+		}
+	}
+	return strings.TrimPrefix(b.String(), ".")
+}
+
+// Parse returns the documents of a file that are not empty.
+func Parse(file string, content io.Reader) ([]Document, error) {
+	var documents []Document
+	for decoder := yaml.NewDecoder(content); ; {
+		var root yaml.Node
+		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, inFile(file, err)
+		}
+		if node := root.Content[0]; node.ShortTag() != "!!null" {
+			keepText(node)
+			documents = append(documents, Document{file: file, node: node})
+		}
+	}
+}
+
+// inFile puts the file's name where the YAML library says only "line N".
+func inFile(file string, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	message = strings.TrimSpace(strings.TrimPrefix(message, "unmarshal errors:"))
+	if rest, ok := strings.CutPrefix(message, "line "); ok {
+		return fmt.Errorf("%s:%s", file, rest)
+	}
+	return fmt.Errorf("%s: %s", file, message)
+}
+
+// keepText leaves dates and keys as they were typed, since JSON has no dates and only text for keys.
+func keepText(node *yaml.Node) {
+	for i, child := range node.Content {
+		isKey := node.Kind == yaml.MappingNode && i%2 == 0 && child.ShortTag() != "!!merge"
+		if child.Kind == yaml.ScalarNode && (isKey || child.ShortTag() == "!!timestamp") {
+			child.Tag = "!!str"
+		}
+		keepText(child)
+	}
+}
+
+// At returns the part of the document at the path.
+func (d Document) At(path Path) (Document, bool) {
+	node, _, depth := d.walk(path)
+	return Document{file: d.file, node: node}, depth == len(path)
+}
+
+// Place gives the file and line of the path, or of as much of it as the document has.
+func (d Document) Place(path Path) string {
+	_, line, _ := d.walk(path)
+	return fmt.Sprintf("%s:%d", d.file, line)
+}
+
+// Errorf describes a fault at the path.
+func (d Document) Errorf(path Path, format string, args ...any) error {
+	place := d.Place(path)
+	if len(path) > 0 {
+		place += ": " + path.String()
+	}
+	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
+}
+
+func (d Document) walk(path Path) (node *yaml.Node, line, depth int) {
+	node, line = d.node, d.node.Line
+	for _, step := range path {
+		label, next := child(node, step)
+		if next == nil {
+			break
+		}
+		node, line, depth = next, label.Line, depth+1
+	}
+	return node, line, depth
+}
+
+func child(node *yaml.Node, step string) (label, value *yaml.Node) {
+	switch node.Kind {
+	case yaml.AliasNode:
+		return child(node.Alias, step)
+	case yaml.MappingNode:
+		for pair := range slices.Chunk(node.Content, 2) {
+			if pair[0].Value == step {
+				return pair[0], pair[1]
+			}
+		}
+	case yaml.SequenceNode:
+		if i, err := strconv.Atoi(step); err == nil && i < len(node.Content) {
+			return node.Content[i], node.Content[i]
+		}
+	default:
+	}
+	return nil, nil
+}

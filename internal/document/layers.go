@@ -1,0 +1,63 @@
+package document
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// Layers are documents of one kind, each merged over those before it.
+type Layers []Document
+
+// Decode checks each layer against the schema and stores their merger in target, by its JSON names.
+// Mappings merge, and anything else replaces.
+func (l Layers) Decode(schema *jsonschema.Schema, target any) error {
+	var merged any
+	for _, d := range l {
+		var value any
+		if err := d.node.Decode(&value); err != nil {
+			return inFile(d.file, err)
+		}
+		if err := d.validate(schema, value); err != nil {
+			return err
+		}
+		merged = merge(merged, value)
+	}
+	encoded, err := json.Marshal(merged, json.Deterministic(true))
+	if err == nil {
+		err = json.Unmarshal(encoded, target)
+	}
+	if err != nil {
+		return l.Errorf(nil, "%w", err)
+	}
+	return nil
+}
+
+func merge(base, over any) any {
+	baseFields, ok := base.(map[string]any)
+	if !ok {
+		return over
+	}
+	if over == nil { // A key with all its children commented out.
+		return base
+	}
+	overFields, ok := over.(map[string]any)
+	if !ok {
+		return over
+	}
+	for key, value := range overFields {
+		baseFields[key] = merge(baseFields[key], value)
+	}
+	return baseFields
+}
+
+// Errorf describes a fault at the path, in the last layer that says most about it.
+func (l Layers) Errorf(path Path, format string, args ...any) error {
+	var blamed Document
+	deepest := 0
+	for _, d := range l {
+		if _, _, depth := d.walk(path); depth >= deepest {
+			blamed, deepest = d, depth
+		}
+	}
+	return blamed.Errorf(path, format, args...)
+}

@@ -1,0 +1,228 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/csrgate/csrgate/internal/mirror"
+)
+
+const (
+	// catchUpTime is how long a lookup waits for a cut watch to come back.
+	catchUpTime = 3 * time.Second
+	// retryTime spaces out the attempts at what cannot be watched.
+	retryTime = time.Second
+	// certificateInterval spaces out the readings of the API server's certificate.
+	certificateInterval = 5 * time.Minute
+)
+
+// Cluster fills a Store from a cluster, once with Load or continually with Run, and asks it what cannot be stored.
+type Cluster struct {
+	// Store answers from what was last read, however old that is.
+	Store *Store
+	// Client speaks protobuf, and leaves rate limiting to the API server.
+	Client kubernetes.Interface
+
+	http       *http.Client
+	versionURL string
+	nodes      *mirror.Mirror
+	// required are the mirrors without which a refusal could be missed; nil until Run has chosen them.
+	required   atomic.Pointer[[]*mirror.Mirror]
+	openShift  *machineFeed
+	clusterAPI *machineFeed
+}
+
+// Connect prepares to read a cluster. Cluster API's Machines come from management, if it is not nil.
+func Connect(config, management *rest.Config) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	client, err := kubernetes.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{
+		Store:      NewStore(),
+		Client:     client,
+		http:       httpClient,
+		versionURL: client.Discovery().RESTClient().Get().AbsPath("/version").URL().String(),
+	}
+	c.nodes = mirror.New(client.CoreV1().Nodes(), mirror.Options[*corev1.Node]{
+		Resource: "Nodes", Put: c.Store.putNode, Remove: func(name string) { c.Store.setNode(name, nil) }, Current: c.Store.changeAll,
+	})
+	if c.openShift, err = newMachineFeed(c.Store, config, OpenShiftGroup, true); err != nil {
+		return nil, err
+	}
+	c.openShift.follow(OpenShiftNamespace)
+	c.clusterAPI, err = newMachineFeed(c.Store, cmp.Or(management, config), ClusterAPIGroup, management == nil)
+	return c, err
+}
+
+// FollowClusterAPI chooses which of Cluster API's Machines to read. It may be called at any time.
+func (c *Cluster) FollowClusterAPI(clusterAPI ClusterAPI) { c.clusterAPI.follow(clusterAPI.Namespace) }
+
+// Load fills the Store once.
+func (c *Cluster) Load(ctx context.Context) error {
+	mirrors, err := c.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, m := range mirrors {
+		group.Go(func() error { return m.Load(ctx) })
+	}
+	group.Go(func() error { return c.openShift.load(ctx) })
+	group.Go(func() error { return c.clusterAPI.load(ctx) })
+	return group.Wait()
+}
+
+// Run keeps the Store current until the context ends.
+func (c *Cluster) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { c.openShift.run(ctx) })
+	running.Go(func() { c.clusterAPI.run(ctx) })
+	_ = wait.PollUntilContextCancel(ctx, retryTime, true, func(ctx context.Context) (bool, error) {
+		mirrors, err := c.prepare(ctx)
+		if err != nil {
+			klog.FromContext(ctx).Error(err, "Cannot read the cluster yet")
+			return false, nil
+		}
+		for _, m := range mirrors {
+			running.Go(func() { m.Run(ctx) })
+		}
+		c.required.Store(&mirrors)
+		return true, nil
+	})
+	_ = wait.PollUntilContextCancel(ctx, certificateInterval, false, func(ctx context.Context) (bool, error) {
+		if err := c.readCertificate(ctx); err != nil {
+			klog.FromContext(ctx).Error(err, "Keeping the API server's names as last read")
+		}
+		return false, nil
+	})
+	return nil
+}
+
+// Err says why the Store may be behind the cluster, or is nil. Machines count only until their first reading: they
+// never refuse a request, so an unreachable management cluster need not stop the gate.
+func (c *Cluster) Err() error {
+	mirrors := c.required.Load()
+	if mirrors == nil || !c.openShift.tried.Load() || !c.clusterAPI.tried.Load() {
+		return errors.New("csrgate has not read the cluster yet")
+	}
+	for _, m := range *mirrors {
+		if err := m.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Lookup answers from the Store that Run keeps, and fails rather than answer from one that is behind.
+func (c *Cluster) Lookup(ctx context.Context, q Query) (Facts, error) {
+	behind := c.Err()
+	if behind != nil && len(q.Addresses) > 0 {
+		_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, catchUpTime, false, func(context.Context) (bool, error) {
+			behind = c.Err()
+			return behind == nil, nil
+		})
+		if behind != nil {
+			return Facts{}, behind
+		}
+	}
+	if behind == nil && !q.Fresh {
+		return c.withoutStaleMachines(c.Store.lookup(q, nil)), nil
+	}
+	live, err := c.readNodes(ctx, []string{q.Node})
+	return c.withoutStaleMachines(c.Store.lookup(q, live)), err
+}
+
+func (c *Cluster) withoutStaleMachines(facts Facts) Facts {
+	facts.Machines = slices.DeleteFunc(facts.Machines, func(m *Machine) bool {
+		return !c.feedOf(m).current.Load()
+	})
+	return facts
+}
+
+func (c *Cluster) feedOf(m *Machine) *machineFeed {
+	if m.Group == OpenShiftGroup {
+		return c.openShift
+	}
+	return c.clusterAPI
+}
+
+// prepare reads the API server's certificate, and chooses the mirrors by what this cluster serves.
+func (c *Cluster) prepare(ctx context.Context) ([]*mirror.Mirror, error) {
+	if err := c.readCertificate(ctx); err != nil {
+		return nil, err
+	}
+	s := c.Store
+	endpoints := mirror.New(c.Client.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault), mirror.Options[*discoveryv1.EndpointSlice]{
+		Resource:      "the API server's EndpointSlices",
+		LabelSelector: discoveryv1.LabelServiceName + "=" + apiServerService,
+		Put:           s.putEndpointSlice,
+		Remove:        func(key string) { s.setReserved(s.apiServer, key, nil) },
+		Current:       s.changeAll,
+	})
+	services := mirror.New(c.Client.NetworkingV1().ServiceCIDRs(), mirror.Options[*networkingv1.ServiceCIDR]{
+		Resource: "ServiceCIDRs", Put: s.putServiceCIDR, Remove: func(key string) { s.setServiceRanges(key, nil) }, Current: s.changeAll,
+	})
+	served, err := serves(ctx, c.Client.Discovery().RESTClient(), networkingv1.SchemeGroupVersion.WithResource("servicecidrs"))
+	if err == nil && !served {
+		// Before 1.33 nothing tells the Service range, so each address in use stands for it.
+		services = mirror.New(c.Client.CoreV1().Services(metav1.NamespaceAll), mirror.Options[*corev1.Service]{
+			Resource: "Services", Put: s.putService, Remove: func(key string) { s.setReserved(s.serviceIPs, key, nil) }, Current: s.changeAll,
+		})
+	}
+	return []*mirror.Mirror{c.nodes, endpoints, services}, err
+}
+
+// readCertificate reserves the names in the API server's certificate: clients would take a node that had them for it.
+func (c *Cluster) readCertificate(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.versionURL, http.NoBody)
+	if err != nil {
+		return err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return fmt.Errorf("reaching the API server: %w", err)
+	}
+	if response.TLS != nil { // Behind kubectl proxy there is none.
+		certificate := response.TLS.PeerCertificates[0]
+		names := slices.Clone(certificate.DNSNames)
+		for _, ip := range certificate.IPAddresses {
+			names = append(names, ip.String())
+		}
+		c.Store.setReserved(c.Store.apiServer, "certificate", names)
+	}
+	return response.Body.Close()
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+// Package inventory holds what is known of nodes and reserved addresses, from a cluster or from files.
+package inventory
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/csrgate/csrgate/internal/address"
+)
+
+// Query asks about one node and the addresses that it requests.
+type Query struct {
+	Node string
+	// Addresses are canonical.
+	Addresses []string
+	// Fresh asks for the Node as it is this instant, where its absence from a cache would let a request through.
+	Fresh bool
+}
+
+// Facts is what the cluster says of one request. Nothing in it comes from settings, so that a logged decision can be
+// judged again under other ones.
+type Facts struct {
+	Node     *Node      `json:"node,omitempty"`
+	Claims   []Claim    `json:"claims,omitempty"`
+	Machines []*Machine `json:"machines,omitempty"`
+	// ServiceRanges are those that hold a requested IP.
+	ServiceRanges []string `json:"serviceRanges,omitempty"`
+	// APIServer are the requested addresses that are the API server's.
+	APIServer []string `json:"apiServer,omitempty"`
+	// Admin and Served are nil unless someone was asked.
+	Admin  *bool              `json:"admin,omitempty"`
+	Served *ServedCertificate `json:"served,omitempty"`
+}
+
+// Claim says that another Node has a requested address as its name or address.
+type Claim struct {
+	Address string `json:"address"`
+	Node    string `json:"node"`
+	Ready   bool   `json:"ready"`
+}
+
+// ServedCertificate is the verified certificate that a kubelet serves. Its names and IPs are canonical.
+type ServedCertificate struct {
+	CommonName    string   `json:"commonName"`
+	Organizations []string `json:"organizations"`
+	DNSNames      []string `json:"dnsNames"`
+	IPAddresses   []string `json:"ipAddresses"`
+}
+
+// Node is the part of a Node that rules read. It is never changed once made.
+type Node struct {
+	Name   string `json:"name"`
+	Labels Labels `json:"labels,omitempty"`
+	Ready  bool   `json:"ready"`
+	// Since is when Ready last changed; zero if unknown.
+	Since time.Time `json:"since,omitzero"`
+	// Addresses are canonical and sorted.
+	Addresses   []string `json:"addresses,omitempty"`
+	KubeletPort int32    `json:"kubeletPort,omitzero"`
+}
+
+// Labels are packed as "key=value,key=value", which takes a fraction of the memory of a map for each Node.
+type Labels string
+
+// All yields each key and value.
+func (l Labels) All() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for pair := range strings.SplitSeq(string(l), ",") {
+			if key, value, ok := strings.Cut(pair, "="); ok && !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+func trimNode(n *corev1.Node) *Node {
+	node := &Node{
+		Name:        n.Name,
+		Labels:      Labels(labels.Set(n.Labels).String()),
+		Since:       n.CreationTimestamp.UTC(),
+		KubeletPort: n.Status.DaemonEndpoints.KubeletEndpoint.Port,
+	}
+	for _, condition := range n.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			node.Ready, node.Since = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.UTC()
+		}
+	}
+	node.Addresses = addressSet(n.Status.Addresses)
+	return node
+}
+
+func addressSet(addresses []corev1.NodeAddress) []string {
+	spelt := make([]string, len(addresses))
+	for i, a := range addresses {
+		spelt[i] = a.Address
+	}
+	return address.Set(spelt)
+}
+
+// claimed returns the addresses that the Node claims, its name among them.
+func (n *Node) claimed() []string {
+	name := address.Canonical(n.Name)
+	if slices.Contains(n.Addresses, name) {
+		return n.Addresses
+	}
+	return append(slices.Clip(n.Addresses), name)
+}
+
+func (n *Node) equal(other *Node) bool {
+	return n.Name == other.Name && n.Labels == other.Labels && n.Ready == other.Ready && n.Since.Equal(other.Since) &&
+		n.KubeletPort == other.KubeletPort && slices.Equal(n.Addresses, other.Addresses)
+}

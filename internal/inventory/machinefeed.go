@@ -1,0 +1,221 @@
+package inventory
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/csrgate/csrgate/internal/mirror"
+)
+
+const (
+	// rediscoveryInterval is the longest wait before looking again for which version of Machine is served.
+	rediscoveryInterval = time.Minute
+	// machineTimeout keeps an unreachable management cluster from holding up start-up or a refusal.
+	machineTimeout = 2 * time.Second
+	// firstListTime is how long start-up waits for Machines that are served.
+	firstListTime = 10 * time.Second
+)
+
+// machineFeed brings one API group's Machines into a Store, whenever that group is served.
+type machineFeed struct {
+	store     *Store
+	group     string
+	client    dynamic.Interface
+	discovery rest.Interface
+	// definitions is nil for a management cluster, whose kubeconfig need allow no more than reading Machines.
+	definitions metadata.ResourceInterface
+
+	namespace atomic.Pointer[string]
+	// wake says that the namespace or the CRD has changed.
+	wake chan struct{}
+	// following is what the Store's Machines come from, or nil.
+	following      atomic.Pointer[machineSource]
+	tried, current atomic.Bool
+}
+
+// machineSource is where Machines are. The zero value is nowhere.
+type machineSource struct {
+	resource  schema.GroupVersionResource
+	namespace string
+}
+
+func newMachineFeed(store *Store, config *rest.Config, group string, local bool) (*machineFeed, error) {
+	f := &machineFeed{store: store, group: group, wake: make(chan struct{}, 1)}
+	f.namespace.Store(new(""))
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	var err error
+	if f.client, err = dynamic.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	discoveryClient, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	f.discovery = discoveryClient.RESTClient()
+	if local {
+		metadataClient, err := metadata.NewForConfig(config)
+		if err != nil {
+			return nil, err
+		}
+		f.definitions = metadataClient.Resource(schema.GroupVersionResource{
+			Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions",
+		})
+	}
+	return f, nil
+}
+
+func (f *machineFeed) follow(namespace string) {
+	if *f.namespace.Swap(&namespace) != namespace {
+		f.wakeUp()
+	}
+}
+
+func (f *machineFeed) wakeUp() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (f *machineFeed) discover(ctx context.Context) (machineSource, error) {
+	namespace := *f.namespace.Load()
+	if namespace == "" {
+		return machineSource{}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, machineTimeout)
+	defer cancel()
+	versions := []string{"v1beta2", "v1beta1"}
+	if f.group == OpenShiftGroup {
+		versions = versions[1:]
+	}
+	for _, version := range versions {
+		resource := schema.GroupVersionResource{Group: f.group, Version: version, Resource: "machines"}
+		if served, err := serves(ctx, f.discovery, resource); served || err != nil {
+			return machineSource{resource: resource, namespace: namespace}, err
+		}
+	}
+	return machineSource{}, nil
+}
+
+func (f *machineFeed) mirror(ctx context.Context, source machineSource, store *Store, current func(bool)) *mirror.Mirror {
+	return mirror.New(f.client.Resource(source.resource).Namespace(source.namespace), mirror.Options[*unstructured.Unstructured]{
+		Resource: "Machines of " + f.group,
+		Put: func(key string, object *unstructured.Unstructured) {
+			machine, err := trimMachine(object)
+			if err != nil {
+				klog.FromContext(ctx).Error(err, "This Machine is no record")
+			}
+			store.setMachine(machineKey(f.group, key), machine)
+		},
+		Remove:  func(key string) { store.setMachine(machineKey(f.group, key), nil) },
+		Current: current,
+	})
+}
+
+func (f *machineFeed) load(ctx context.Context) error {
+	source, err := f.discover(ctx)
+	if err != nil || source == (machineSource{}) {
+		return err
+	}
+	return f.mirror(ctx, source, f.store, nil).Load(ctx)
+}
+
+func (f *machineFeed) run(ctx context.Context) {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	if f.definitions != nil {
+		definition := mirror.New(f.definitions, mirror.Options[*metav1.PartialObjectMetadata]{
+			Resource:      "the CRD of " + f.group + " Machines",
+			FieldSelector: "metadata.name=machines." + f.group,
+			Put:           func(string, *metav1.PartialObjectMetadata) { f.wakeUp() },
+			Remove:        func(string) { f.wakeUp() },
+		})
+		watching.Go(func() { definition.Run(ctx) })
+	}
+
+	var source machineSource
+	stop := func() {}
+	defer func() { stop() }()
+	// Discovery lags a little behind a CRD, so look again soon after a change, and then ever more rarely.
+	const soon = 50 * time.Millisecond
+	for pause := soon; ; {
+		found, err := f.discover(ctx)
+		if err != nil && ctx.Err() == nil {
+			klog.FromContext(ctx).Error(err, "Cannot look for Machines")
+		} else if err == nil && found != source {
+			stop()
+			source, stop = found, f.start(ctx, found)
+		}
+		if source == (machineSource{}) {
+			f.tried.Store(true)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.wake:
+			pause = soon
+		case <-time.After(pause):
+			pause = min(2*pause, rediscoveryInterval)
+		}
+	}
+}
+
+// start follows the source until the returned function is called, which takes its Machines out of the Store.
+func (f *machineFeed) start(ctx context.Context, source machineSource) (stop func()) {
+	if source == (machineSource{}) {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	machines := f.mirror(ctx, source, f.store, func(current bool) {
+		f.current.Store(current)
+		f.tried.Store(true)
+		f.store.changeAll(current)
+	})
+	time.AfterFunc(firstListTime, func() { f.tried.Store(true) })
+	f.following.Store(&source)
+	var running sync.WaitGroup
+	running.Go(func() { machines.Run(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+		f.following.Store(nil)
+		f.current.Store(false)
+		machines.Clear()
+	}
+}
+
+// reread returns this group's Machines for the node as the API server has them now. It reads the known ones, and lists
+// only if there are none. One that cannot be read is left out, which can never turn a refusal into an approval.
+func (f *machineFeed) reread(ctx context.Context, node string, known []*Machine) []*Machine {
+	source := f.following.Load()
+	if source == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, machineTimeout)
+	defer cancel()
+	live := NewStore()
+	known = slices.DeleteFunc(slices.Clone(known), func(m *Machine) bool { return m.Group != f.group })
+	if len(known) == 0 {
+		_ = f.mirror(ctx, *source, live, nil).Load(ctx)
+	}
+	for _, m := range known {
+		if object, err := f.client.Resource(source.resource).Namespace(m.Namespace).Get(ctx, m.Name, metav1.GetOptions{}); err == nil {
+			machine, _ := trimMachine(object)
+			live.setMachine(m.key(), machine)
+		}
+	}
+	return live.lookup(Query{Node: node}, nil).Machines
+}

@@ -1,0 +1,75 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+// source is the reflector's view of the API server.
+type source struct{ *cache.ListWatch }
+
+// IsWatchListSemanticsUnSupported keeps the reflector from gathering a whole streamed list in memory.
+func (source) IsWatchListSemanticsUnSupported() bool { return true }
+
+func (m *Mirror) source() source {
+	return source{&cache.ListWatch{ListWithContextFunc: m.relist, WatchFuncWithContext: m.rewatch}}
+}
+
+// relist returns an empty list, for load has already handed the objects on.
+func (m *Mirror) relist(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	if m.Err() == nil {
+		m.setFault(errors.New("the watch ended"))
+	}
+	version, err := m.load(ctx)
+	if err != nil {
+		m.setFault(err)
+		return nil, err
+	}
+	return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: version}}, nil
+}
+
+func (m *Mirror) rewatch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	options.LabelSelector, options.FieldSelector = m.selector.LabelSelector, m.selector.FieldSelector
+	events, err := m.watch(ctx, options)
+	m.setFault(err)
+	if err != nil {
+		// The reflector resumes after errors that it recognises, which would count as current before the missed
+		// events are in. Hiding the cause makes it list again.
+		return nil, fmt.Errorf("watching: %s", err.Error())
+	}
+	return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
+		if event.Type == watch.Error {
+			m.setFault(apierrors.FromObject(event.Object))
+		}
+		return event, true
+	}), nil
+}
+
+// sink takes the reflector's events.
+type sink struct{ mirror *Mirror }
+
+func (s sink) Add(object any) error { return s.Update(object) }
+
+func (s sink) Update(object any) error {
+	_, err := s.mirror.store(object)
+	return err
+}
+
+func (s sink) Delete(object any) error {
+	key, err := cache.MetaNamespaceKeyFunc(object)
+	if err == nil {
+		s.mirror.forget(key)
+	}
+	return err
+}
+
+func (sink) Replace([]any, string) error { return nil }
+
+func (sink) Resync() error { return nil }
