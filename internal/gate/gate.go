@@ -1,0 +1,185 @@
+// Package gate decides on an approval: it gathers the facts, asks the policy, and applies modes and exceptions.
+package gate
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/internal/policy"
+)
+
+// Request is one approval to decide on.
+type Request struct {
+	CSR      *csr.Object
+	Approver csr.User
+	Time     time.Time
+}
+
+// Inventory knows the nodes and reserved addresses of a cluster.
+type Inventory interface {
+	Lookup(ctx context.Context, q inventory.Query) (inventory.Facts, error)
+}
+
+// Recorded is an Inventory that answers with the facts of an earlier decision, those of the Authorizer and Kubelets too.
+type Recorded inventory.Facts
+
+// Lookup returns the recorded facts.
+func (r Recorded) Lookup(context.Context, inventory.Query) (inventory.Facts, error) {
+	return inventory.Facts(r), nil
+}
+
+// Rereader answers a query again from the API server.
+type Rereader interface {
+	Reread(ctx context.Context, q inventory.Query, earlier inventory.Facts) (inventory.Facts, error)
+}
+
+// Authorizer tells whether an identity would be a cluster administrator.
+type Authorizer interface {
+	IsAdmin(ctx context.Context, user string, groups []string) (bool, error)
+}
+
+// Kubelets fetches and verifies the certificate that a node's kubelet serves at one of the IPs, which no rule has denied.
+type Kubelets interface {
+	Served(ctx context.Context, p *policy.Policy, node *inventory.Node, ips []string) (*inventory.ServedCertificate, error)
+}
+
+// Gate says where a decision's facts come from. Only Inventory is required.
+type Gate struct {
+	Inventory Inventory
+	// Rereader is asked before a request is faulted for what a cache says of nodes.
+	Rereader Rereader
+	// Without Authorizer or Kubelets, the rules that need their answers are listed as unchecked.
+	Authorizer Authorizer
+	Kubelets   Kubelets
+	// WeighEvidence asks the approving rules too, which admission has no need of.
+	WeighEvidence bool
+}
+
+// Decide judges one approval. It always gives a Decision: a fault is a finding of the rule policy.ErrorRule.
+func (g *Gate) Decide(ctx context.Context, p *policy.Policy, r Request) (d Decision) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			d = Fault(p, r, fmt.Errorf("internal error: %v", cause))
+		}
+	}()
+	parsed, err := csr.Parse(r.CSR)
+	if err != nil {
+		return Fault(p, r, err)
+	}
+	h := newHearing(p, policy.Request{CSR: parsed, Approver: &r.Approver, Time: r.Time})
+	g.gather(ctx, h)
+	v := h.judge(ctx)
+	if g.Rereader != nil && h.aboutNode && h.lookupErr == nil && v.restsOnNodes(p) {
+		// If the API server cannot be asked, the verdict on the cached facts stands.
+		if facts, err := g.Rereader.Reread(ctx, h.query, h.facts); err == nil && !reflect.DeepEqual(facts, h.facts) {
+			h.setFacts(facts)
+			v = h.judge(ctx)
+		}
+	}
+
+	d = newDecision(p, r)
+	v.fill(&d, p, h.hints(ctx, v))
+	if g.WeighEvidence && len(v.standing) == 0 {
+		g.weighEvidence(ctx, h, &d)
+	}
+	d.Unchecked = g.unchecked(h)
+	d.Parsed, d.Facts, d.Input = parsed, h.facts, h.input().Value
+	return d
+}
+
+// Fault is the decision on an approval that could not be judged. The policy may be nil.
+func Fault(p *policy.Policy, r Request, err error) Decision {
+	return Object(p, r, policy.ErrorRule, err.Error())
+}
+
+// Object is the decision on a request that something other than a rule objects to. Like a rule's denial, it only warns
+// where the policy's mode says so.
+func Object(p *policy.Policy, r Request, id, message string) Decision {
+	d := newDecision(p, r)
+	findings := Findings{newFinding(id, message)}
+	if d.Allowed = p != nil && p.Settings.Mode == policy.Warn; d.Allowed {
+		d.Warnings = findings
+	} else {
+		d.Violations = findings
+	}
+	return d
+}
+
+func newDecision(p *policy.Policy, r Request) Decision {
+	d := Decision{CSR: r.CSR.Metadata.Name, Signer: r.CSR.Spec.SignerName, Requester: r.CSR.Spec.Username, Approver: r.Approver.Username}
+	if p != nil {
+		d.Policy = p.Hash
+	}
+	return d
+}
+
+// LookBack returns what a CSR, approved at that time, breaks whoever approved it and whatever the Nodes were then.
+// It counts rules in warn too, and leaves out faults.
+func (g *Gate) LookBack(ctx context.Context, p *policy.Policy, object *csr.Object, approved time.Time) Findings {
+	parsed, err := csr.Parse(object)
+	if err != nil {
+		return nil
+	}
+	h := newHearing(p, policy.Request{CSR: parsed, Time: approved})
+	if h.aboutNode {
+		facts, _ := g.Inventory.Lookup(ctx, inventory.Query{Addresses: h.query.Addresses})
+		h.facts.ServiceRanges = facts.ServiceRanges
+	}
+	var broken Findings
+	for _, result := range h.judge(ctx).standing {
+		if result.Err == nil && (result.Rule.Reads&^policy.TimeFact == 0 || result.Rule.LookBack) {
+			broken = append(broken, newFinding(result.Rule.ID, result.Message))
+		}
+	}
+	return broken.tidy()
+}
+
+func (g *Gate) gather(ctx context.Context, h *hearing) {
+	if _, recorded := g.Inventory.(Recorded); h.aboutNode || recorded {
+		h.facts, h.lookupErr = g.Inventory.Lookup(ctx, h.query)
+	}
+	if g.Authorizer != nil && h.needs(policy.AdminFact) != nil {
+		admin, err := g.Authorizer.IsAdmin(ctx, h.request.CSR.CommonName, h.request.CSR.Organizations)
+		if h.adminErr = err; err == nil {
+			h.facts.Admin = &admin
+		}
+	}
+}
+
+func (g *Gate) weighEvidence(ctx context.Context, h *hearing, d *Decision) {
+	results := h.evaluate(ctx, policy.Approve, h.input())
+	if readers := h.needs(policy.ServedFact); len(results) == 0 && readers != nil && g.Kubelets != nil && h.facts.Node != nil {
+		served, err := g.Kubelets.Served(ctx, h.policy, h.facts.Node, h.request.CSR.IPAddresses)
+		if err != nil {
+			d.Awaits = Findings{newFinding(readers[0], "a kubelet that serves a current certificate: "+err.Error())}
+		} else {
+			facts := h.facts
+			facts.Served = served
+			h.setFacts(facts)
+			results = h.evaluate(ctx, policy.Approve, h.input())
+		}
+	}
+	d.Approvable = len(results) > 0 && !slices.ContainsFunc(results, func(r policy.Result) bool { return r.Err != nil })
+	if d.Approvable {
+		d.Evidence = findingsOf(results).tidy()
+		return
+	}
+	faults := slices.DeleteFunc(results, func(r policy.Result) bool { return r.Err == nil })
+	d.Awaits = slices.Concat(d.Awaits, findingsOf(faults), findingsOf(h.evaluate(ctx, policy.Awaits, h.input()))).tidy()
+}
+
+func (g *Gate) unchecked(h *hearing) []string {
+	var ids []string
+	if g.Authorizer == nil {
+		ids = h.needs(policy.AdminFact)
+	}
+	if g.Kubelets == nil && g.WeighEvidence {
+		ids = append(ids, h.needs(policy.ServedFact)...)
+	}
+	return ids
+}

@@ -1,0 +1,92 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/internal/policy"
+)
+
+// hearing is one request under one policy, with the facts gathered so far.
+type hearing struct {
+	policy  *policy.Policy
+	plan    policy.Plan
+	request policy.Request
+	// requested are the DNS and IP SANs.
+	requested []string
+	aboutNode bool
+	query     inventory.Query
+
+	facts               inventory.Facts
+	lookupErr, adminErr error
+	// built is the input for the facts as they are, once someone has asked for it.
+	built *ast.Term
+}
+
+func newHearing(p *policy.Policy, r policy.Request) *hearing {
+	spec := r.CSR.Object.Spec
+	h := &hearing{policy: p, plan: p.Plan(spec.SignerName), request: r, requested: r.CSR.Addresses()}
+	h.query.Node, h.aboutNode = r.CSR.NodeName()
+	h.query.Addresses = h.requested
+	switch h.plan.JudgedAs {
+	case csr.NodeClientSigner:
+		// A Node that the cache has not seen yet would look free to take.
+		h.aboutNode, h.query.Fresh = true, spec.Username != r.CSR.CommonName || !slices.Contains(spec.Groups, "system:nodes")
+	case csr.ServingSigner:
+		h.aboutNode = true
+	}
+	return h
+}
+
+func (h *hearing) setFacts(facts inventory.Facts) { h.facts, h.built = facts, nil }
+
+func (h *hearing) input() *ast.Term {
+	if h.built == nil {
+		h.built = h.buildInput(h.requested)
+	}
+	return h.built
+}
+
+// needs returns the ids of the rules that read a fact which someone must still be asked for.
+func (h *hearing) needs(fact policy.Facts) (ids []string) {
+	var rules []*policy.Rule
+	switch {
+	case fact == policy.AdminFact && h.plan.JudgedAs == csr.ClientSigner && h.facts.Admin == nil:
+		rules = slices.Concat(h.plan.Denying, h.plan.Approving)
+	case fact == policy.ServedFact && h.plan.JudgedAs == csr.ServingSigner && h.facts.Served == nil:
+		rules = h.plan.Approving
+	}
+	for _, rule := range rules {
+		if rule.Reads&fact != 0 && !slices.Contains(ids, rule.ID) {
+			ids = append(ids, rule.ID)
+		}
+	}
+	return ids
+}
+
+// evaluate asks the rules. One whose facts could not be had fails with that cause, whatever it would have said.
+func (h *hearing) evaluate(ctx context.Context, output policy.Output, input *ast.Term) []policy.Result {
+	results := h.plan.Evaluate(ctx, output, input)
+	if h.lookupErr == nil && h.adminErr == nil {
+		return results
+	}
+	rules := h.plan.Approving
+	if output == policy.Deny {
+		rules = h.plan.Denying
+	}
+	for _, rule := range rules {
+		err := h.adminErr
+		if h.lookupErr != nil && rule.Reads&(policy.NodeFacts|policy.ClusterFacts) != 0 {
+			err = h.lookupErr
+		} else if err == nil || rule.Reads&policy.AdminFact == 0 {
+			continue
+		}
+		results = slices.DeleteFunc(results, func(r policy.Result) bool { return r.Rule == rule })
+		results = append(results, policy.Result{Rule: rule, Err: err})
+	}
+	return results
+}

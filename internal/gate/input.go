@@ -1,0 +1,201 @@
+package gate
+
+import (
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/csrgate/csrgate/internal/address"
+	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/internal/policy"
+)
+
+// buildInput makes what rules see, as policies/schemas/input.json describes it. Judged are the addresses that no
+// exception lists. It builds Rego's values directly, since going through JSON costs more than the rules do.
+func (h *hearing) buildInput(judged []string) *ast.Term {
+	request, object := h.request.CSR, &h.request.CSR.Object
+	var names, ips []string
+	for _, a := range judged {
+		if _, ok := address.IP(a); ok {
+			ips = append(ips, a)
+		} else {
+			names = append(names, a)
+		}
+	}
+	approver := h.request.Approver
+	if approver == nil {
+		approver = &csr.User{}
+	}
+	fields := append(make([]field, 0, 18),
+		item("name", str(object.Metadata.Name)),
+		item("signer", str(object.Spec.SignerName)),
+		item("judgedAs", str(h.plan.JudgedAs)),
+		item("usages", list(object.Spec.Usages)),
+		item("labels", textByKey(maps.All(object.Metadata.Labels))),
+		item("annotations", textByKey(maps.All(object.Metadata.Annotations))),
+		item("requester", userInput(&object.Spec.User)),
+		item("approver", userInput(approver)),
+		item("now", instant(h.request.Time)),
+		item("request", requestInput(request)),
+		item("addresses", ast.ObjectTerm(item("names", list(names)), item("ips", list(ips)))),
+	)
+	if request.DurationSeconds != nil {
+		fields = append(fields, item("durationSeconds", number(*request.DurationSeconds)))
+	}
+	if h.plan.Signer != nil {
+		fields = append(fields, item("signerSettings", signerInput(h.plan.Signer)))
+	}
+	if h.aboutNode {
+		fields = append(fields, item("node", h.nodeInput()), item("cluster", ast.ObjectTerm(
+			item("serviceRanges", list(h.facts.ServiceRanges)),
+			item("apiServer", list(h.facts.APIServer)),
+		)))
+	}
+	if h.facts.Admin != nil {
+		fields = append(fields, item("admin", ast.InternedTerm(*h.facts.Admin)))
+	}
+	if served := h.facts.Served; served != nil {
+		fields = append(fields, item("servedCertificate", ast.ObjectTerm(
+			item("commonName", str(served.CommonName)),
+			item("organizations", list(served.Organizations)),
+			item("dnsNames", list(served.DNSNames)),
+			item("ipAddresses", list(served.IPAddresses)),
+		)))
+	}
+	return ast.ObjectTerm(fields...)
+}
+
+func requestInput(r *csr.Facts) *ast.Term {
+	return ast.ObjectTerm(
+		item("commonName", str(r.CommonName)),
+		item("commonNames", list(r.CommonNames)),
+		item("organizations", list(r.Organizations)),
+		item("organizationalUnits", list(r.OrganizationalUnits)),
+		item("dnsNames", list(r.DNSNames)),
+		item("ipAddresses", list(r.IPAddresses)),
+		item("uris", list(r.URIs)),
+		item("emailAddresses", list(r.EmailAddresses)),
+		item("otherNames", list(r.OtherNames)),
+		item("isCA", ast.InternedTerm(r.IsCA)),
+		item("keyUsages", list(r.KeyUsages)),
+		item("key", ast.ObjectTerm(item("algorithm", str(r.KeyAlgorithm)), item("bits", ast.InternedTerm(r.KeyBits)))),
+	)
+}
+
+func userInput(u *csr.User) *ast.Term {
+	var extra []field
+	for key, values := range u.Extra {
+		extra = append(extra, item(key, list(values)))
+	}
+	return ast.ObjectTerm(item("username", str(u.Username)), item("groups", list(u.Groups)), item("extra", objectOf(extra)))
+}
+
+func signerInput(s *policy.SignerSettings) *ast.Term {
+	var fields []field
+	if s.MaxDuration > 0 {
+		fields = append(fields, item("maxDurationSeconds", number(int64(s.MaxDuration/time.Second))))
+	}
+	if s.Approvers != nil {
+		fields = append(fields, item("approvers", ast.ObjectTerm(item("users", list(s.Approvers.Users)), item("groups", list(s.Approvers.Groups)))))
+	}
+	return objectOf(fields)
+}
+
+func (h *hearing) nodeInput() *ast.Term {
+	fields := append(make([]field, 0, 4), item("name", str(h.query.Node)), item("records", h.recordsInput()), item("claims", h.claimsInput()))
+	if node := h.facts.Node; node != nil {
+		object := append(make([]field, 0, 4),
+			item("labels", textByKey(node.Labels.All())), item("ready", ast.InternedTerm(node.Ready)), item("addresses", list(node.Addresses)))
+		if !node.Since.IsZero() {
+			object = append(object, item("since", instant(node.Since)))
+		}
+		fields = append(fields, item("object", ast.ObjectTerm(object...)))
+	}
+	return ast.ObjectTerm(fields...)
+}
+
+func (h *hearing) recordsInput() *ast.Term {
+	var records []*ast.Term
+	if entry := h.policy.Entry(h.query.Node); entry != nil {
+		records = append(records, ast.ObjectTerm(item("source", str("inventory")), item("name", str(entry.Name)), item("addresses", list(entry.Addresses))))
+	}
+	for _, m := range h.facts.Machines {
+		if !m.InCluster(h.policy.Settings.Nodes.ClusterAPI) {
+			continue
+		}
+		fields := []field{
+			item("source", str("machine")), item("name", str(m.Namespace+"/"+m.Name)),
+			item("addresses", list(m.Addresses)), item("linked", ast.InternedTerm(m.Linked)),
+		}
+		if !m.Created.IsZero() {
+			fields = append(fields, item("created", instant(m.Created)))
+		}
+		records = append(records, ast.ObjectTerm(fields...))
+	}
+	return arrayOf(records)
+}
+
+func (h *hearing) claimsInput() *ast.Term {
+	var claims []*ast.Term
+	add := func(source string, c inventory.Claim) {
+		claims = append(claims, ast.ObjectTerm(
+			item("address", str(c.Address)), item("node", str(c.Node)), item("source", str(source)), item("ready", ast.InternedTerm(c.Ready))))
+	}
+	for _, claim := range h.facts.Claims {
+		add("node", claim)
+	}
+	for _, requested := range h.requested {
+		listed := 0
+		for _, owner := range h.policy.Owners(requested) {
+			if owner != h.query.Node && listed < inventory.MaxClaims {
+				add("inventory", inventory.Claim{Address: requested, Node: owner})
+				listed++
+			}
+		}
+	}
+	return arrayOf(claims)
+}
+
+type field = [2]*ast.Term
+
+func item(key string, value *ast.Term) field { return field{str(key), value} }
+
+func str(s string) *ast.Term { return ast.StringTerm(s) }
+
+func number(n int64) *ast.Term { return ast.NewTerm(ast.Number(strconv.FormatInt(n, 10))) }
+
+// instant holds a time inside the years that nanoseconds can count, since a node writes some of these itself.
+func instant(t time.Time) *ast.Term { return number(int64(t.Sub(time.Unix(0, 0)))) }
+
+func list(values []string) *ast.Term {
+	terms := make([]*ast.Term, len(values))
+	for i, value := range values {
+		terms[i] = str(value)
+	}
+	return arrayOf(terms)
+}
+
+func textByKey(pairs func(func(string, string) bool)) *ast.Term {
+	var fields []field
+	for key, value := range pairs {
+		fields = append(fields, item(key, str(value)))
+	}
+	return objectOf(fields)
+}
+
+func arrayOf(terms []*ast.Term) *ast.Term {
+	if len(terms) == 0 {
+		return ast.InternedEmptyArray
+	}
+	return ast.ArrayTerm(terms...)
+}
+
+func objectOf(fields []field) *ast.Term {
+	if len(fields) == 0 {
+		return ast.InternedEmptyObject
+	}
+	return ast.ObjectTerm(fields...)
+}

@@ -1,0 +1,127 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/csrgate/csrgate/internal/policy"
+	"github.com/csrgate/csrgate/internal/text"
+)
+
+// verdict is what the denying rules say once exceptions have been applied.
+type verdict struct {
+	standing []policy.Result
+	waived   Findings
+}
+
+func (h *hearing) judge(ctx context.Context) verdict {
+	v := verdict{standing: h.evaluate(ctx, policy.Deny, h.input())}
+	if len(v.standing) == 0 {
+		return v
+	}
+	var matching []*policy.Exception
+	for _, exception := range h.policy.Settings.Exceptions {
+		if exception.Matches(&h.request) {
+			matching = append(matching, exception)
+		}
+	}
+	if judged, listers := h.withoutListed(matching); len(listers) > 0 {
+		remaining := h.evaluate(ctx, policy.Deny, h.buildInput(judged))
+		v.waive(strings.Join(listers, ", "), func(r policy.Result) bool { return !slices.Contains(remaining, r) })
+		v.standing = remaining
+	}
+	for _, exception := range matching {
+		v.waive(exception.Name, func(r policy.Result) bool { return slices.Contains(exception.Waive, r.Rule.ID) })
+	}
+	return v
+}
+
+// withoutListed returns the requested addresses that none of the exceptions lists, and the names of those that list any.
+func (h *hearing) withoutListed(exceptions []*policy.Exception) (judged, listers []string) {
+	for _, address := range h.requested {
+		i := slices.IndexFunc(exceptions, func(e *policy.Exception) bool { return e.Lists(&h.request, address) })
+		if i < 0 {
+			judged = append(judged, address)
+		} else if !slices.Contains(listers, exceptions[i].Name) {
+			listers = append(listers, exceptions[i].Name)
+		}
+	}
+	return judged, listers
+}
+
+// waive moves the chosen denials to the waived ones. Nothing waives a fault.
+func (v *verdict) waive(exception string, chosen func(policy.Result) bool) {
+	v.standing = slices.DeleteFunc(v.standing, func(r policy.Result) bool {
+		if r.Err != nil || !chosen(r) {
+			return false
+		}
+		finding := newFinding(r.Rule.ID, r.Message)
+		finding.Exception = text.Printable(exception, MaxNameBytes)
+		v.waived = append(v.waived, finding)
+		return true
+	})
+}
+
+// restsOnNodes tells whether newer facts about nodes could change the outcome.
+func (v *verdict) restsOnNodes(p *policy.Policy) (rests bool) {
+	for _, r := range v.standing {
+		if r.Err == nil && r.Rule.Reads&policy.NodeFacts != 0 {
+			rests = true
+		} else if p.Enforces(r.Rule) {
+			return false
+		}
+	}
+	return rests
+}
+
+// hints names, for each denial that an inactive profile would have waived, that profile.
+func (h *hearing) hints(ctx context.Context, v verdict) map[policy.Result]string {
+	if len(v.standing) == 0 {
+		return nil
+	}
+	hints := map[policy.Result]string{}
+	for profile, alternative := range h.policy.Alternatives(&h.request) {
+		other := *h
+		other.policy, other.plan = alternative, alternative.Plan(h.request.CSR.Object.Spec.SignerName)
+		remaining := other.judge(ctx).standing
+		for _, r := range v.standing {
+			if r.Err == nil && hints[r] == "" && !slices.Contains(remaining, r) {
+				hints[r] = fmt.Sprintf(" (where that platform runs, the profile %q allows this)", profile)
+			}
+		}
+	}
+	return hints
+}
+
+func (v *verdict) fill(d *Decision, p *policy.Policy, hints map[policy.Result]string) {
+	for _, r := range v.standing {
+		finding := findingOf(r)
+		if r.Err == nil {
+			finding.Message += hints[r]
+		}
+		if p.Enforces(r.Rule) {
+			d.Violations = append(d.Violations, finding)
+		} else {
+			d.Warnings = append(d.Warnings, finding)
+		}
+	}
+	d.Violations, d.Warnings, d.Waived = d.Violations.tidy(), d.Warnings.tidy(), v.waived.tidy()
+	d.Allowed = len(d.Violations) == 0
+}
+
+func findingOf(r policy.Result) Finding {
+	if r.Err != nil {
+		return newFinding(policy.ErrorRule, r.Err.Error())
+	}
+	return newFinding(r.Rule.ID, r.Message)
+}
+
+func findingsOf(results []policy.Result) Findings {
+	findings := make(Findings, len(results))
+	for i, r := range results {
+		findings[i] = findingOf(r)
+	}
+	return findings
+}

@@ -1,0 +1,161 @@
+// Package manifest reads CSRs, and the facts around them, from saved Kubernetes objects.
+package manifest
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/internal/text"
+)
+
+const csrKind = "CertificateSigningRequest"
+
+var errNoObject = errors.New("not a Kubernetes object: want YAML or JSON with apiVersion and kind, as kubectl get -o yaml prints")
+
+// wanted finds the kinds that a decision reads, in YAML or JSON.
+var wanted = regexp.MustCompile(`kind["']?\s*:\s*["']?(` + csrKind + `|Node|Machine|Service|ServiceCIDR|EndpointSlice)(List)?\b`)
+
+// Set is the objects read so far.
+type Set struct {
+	// CSRs are in the order read. Of several copies of one, the last counts.
+	CSRs  []*certificatesv1.CertificateSigningRequest
+	Store *inventory.Store
+
+	positions map[identity]int
+}
+
+type identity struct{ name, uid string }
+
+// NewSet returns an empty Set.
+func NewSet() *Set { return &Set{Store: inventory.NewStore(), positions: map[identity]int{}} }
+
+// ReadPath reads a file, or every YAML and JSON file under a directory, where those that hold no objects are passed over.
+func (s *Set) ReadPath(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return s.readFile(path, false)
+	}
+	return fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
+			return err
+		}
+		return s.readFile(filepath.Join(path, name), true)
+	})
+}
+
+func (s *Set) readFile(path string, amongOthers bool) error {
+	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if !amongOthers {
+		return s.Read(path, file)
+	}
+	content, err := io.ReadAll(text.Reader(file))
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	// A support bundle is mostly other kinds and logs. A file that names a wanted kind must read whole.
+	if !wanted.Match(content) {
+		return nil
+	}
+	return s.read(path, bytes.NewReader(content), true)
+}
+
+// Read reads YAML or JSON: objects, Lists, or several documents. The name is for errors.
+func (s *Set) Read(name string, content io.Reader) error {
+	return s.read(name, text.Reader(content), false)
+}
+
+func (s *Set) read(name string, content io.Reader, amongOthers bool) error {
+	const sniffBytes = 4096
+	decoder := utilyaml.NewYAMLOrJSONDecoder(content, sniffBytes)
+	for position := 1; ; position++ {
+		var object json.RawMessage
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = s.Add(object)
+		}
+		if err != nil && (!amongOthers || !errors.Is(err, errNoObject)) {
+			return fmt.Errorf("%s, document %d: %w", name, position, err)
+		}
+	}
+}
+
+// Add takes in one object, a List, or an array of objects, given as JSON.
+func (s *Set) Add(object []byte) error { return s.add(object, metav1.TypeMeta{}) }
+
+func (s *Set) add(object []byte, implied metav1.TypeMeta) error {
+	header := struct {
+		metav1.TypeMeta
+		Items []json.RawMessage `json:"items"`
+	}{TypeMeta: implied}
+	switch {
+	case len(object) == 0 || string(object) == "null":
+		return nil
+	case object[0] == '[':
+		header.Kind = "List"
+		if err := kjson.Unmarshal(object, &header.Items); err != nil {
+			return err
+		}
+	case kjson.Unmarshal(object, &header) != nil, header.Kind == "", header.APIVersion == "":
+		return errNoObject
+	}
+
+	if kind, isList := strings.CutSuffix(header.Kind, "List"); isList {
+		for i, item := range header.Items { // The API's own lists leave the kind off their items.
+			if err := s.add(item, metav1.TypeMeta{APIVersion: header.APIVersion, Kind: kind}); err != nil {
+				return fmt.Errorf("item %d: %w", i+1, err)
+			}
+		}
+		return nil
+	}
+	if kind := header.GroupVersionKind(); kind.Kind != csrKind || kind.Group != certificatesv1.GroupName {
+		return s.Store.Add(kind, object)
+	}
+	return s.addCSR(object, header.GroupVersionKind().Version)
+}
+
+func (s *Set) addCSR(object []byte, version string) error {
+	c := &certificatesv1.CertificateSigningRequest{}
+	if err := kjson.Unmarshal(object, c); err != nil {
+		if corrupt := base64.CorruptInputError(0); errors.As(err, &corrupt) {
+			return fmt.Errorf("spec.request or status.certificate is not base64: %w", err)
+		}
+		return err
+	}
+	if version == "v1beta1" {
+		applyV1beta1Defaults(c)
+	}
+	id := identity{c.Name, string(c.UID)}
+	if i, seen := s.positions[id]; seen && c.UID != "" && bytes.Equal(s.CSRs[i].Spec.Request, c.Spec.Request) {
+		s.CSRs[i] = c
+		return nil
+	}
+	s.positions[id] = len(s.CSRs)
+	s.CSRs = append(s.CSRs, c)
+	return nil
+}

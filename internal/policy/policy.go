@@ -1,0 +1,146 @@
+package policy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/open-policy-agent/opa/v1/storage"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+
+	"github.com/csrgate/csrgate/internal/document"
+	"github.com/csrgate/csrgate/internal/inventory"
+)
+
+// Policy is a Program with its settings. It is immutable, and safe for concurrent use.
+type Policy struct {
+	*Program
+	// Settings include what the active profiles add, and Settings.Profiles the detected ones.
+	Settings Settings
+	Hash     string
+
+	// store holds data.settings. Nothing writes to it, so one transaction serves every evaluation.
+	store       storage.Store
+	transaction storage.Transaction
+	// signers are the keys of Settings.Signers, the most specific first.
+	signers []string
+	entries map[string]*Entry
+	// owners lists, under each address, the first few entries that have it.
+	owners map[string][]string
+	// alternatives give this policy with one more profile, for each that is not active.
+	alternatives []alternative
+	// ruleSets maps which rules apply to their compiled queries. The policy bounds its size, not the signers asked for.
+	ruleSets sync.Map
+}
+
+type alternative struct {
+	profile *Profile
+	policy  func() (*Policy, error)
+}
+
+// Configure applies the policy's settings, and over them any overlays. Its errors name the file and line.
+func (p *Program) Configure(platforms []string, overlays ...document.Document) (*Policy, error) {
+	layers := slices.Concat(p.settings, overlays)
+	var settings Settings
+	if err := layers.Decode(p.settingsSchema, &settings); err != nil {
+		return nil, err
+	}
+	if err := (&settingsCheck{program: p, layers: layers}).settings(&settings); err != nil {
+		return nil, err
+	}
+	wanted := settings.Profiles
+	if settings.Profiles = nil; settings.DetectPlatform {
+		wanted = slices.Concat(wanted, platforms)
+	}
+	for _, profile := range p.profiles {
+		if slices.Contains(wanted, profile.Name) {
+			settings = settings.with(profile)
+		}
+	}
+
+	policy := &Policy{Program: p, Hash: p.files.Hash()}
+	policy.indexInventory(settings.Nodes.Inventory)
+	if err := policy.apply(settings); err != nil {
+		return nil, err
+	}
+	for _, profile := range p.profiles {
+		if !slices.Contains(settings.Profiles, profile.Name) {
+			policy.alternatives = append(policy.alternatives, alternative{profile, sync.OnceValues(func() (*Policy, error) {
+				other := &Policy{Program: p, Hash: policy.Hash, entries: policy.entries, owners: policy.owners}
+				return other, other.apply(settings.with(profile))
+			})})
+		}
+	}
+	return policy, nil
+}
+
+func (p *Policy) apply(settings Settings) error {
+	p.Settings = settings
+	p.signers = slices.SortedFunc(maps.Keys(settings.Signers), func(a, b string) int {
+		return cmp.Or(strings.Count(a, "*")-strings.Count(b, "*"), len(b)-len(a))
+	})
+	encoded, err := json.Marshal(map[string]Settings{"settings": settings})
+	if err != nil {
+		return err
+	}
+	p.store = inmem.NewFromReaderWithOpts(bytes.NewReader(encoded), inmem.OptReturnASTValuesOnRead(true))
+	p.transaction, err = p.store.NewTransaction(context.Background())
+	return err
+}
+
+func (p *Policy) indexInventory(entries []Entry) {
+	p.entries, p.owners = make(map[string]*Entry, len(entries)), map[string][]string{}
+	for i, entry := range entries {
+		p.entries[entry.Name] = &entries[i]
+		for _, address := range append([]string{entry.Name}, entry.Addresses...) {
+			// One more than is ever listed, since one of them may be the node that asks.
+			if owners := p.owners[address]; len(owners) <= inventory.MaxClaims && !slices.Contains(owners, entry.Name) {
+				p.owners[address] = append(owners, entry.Name)
+			}
+		}
+	}
+}
+
+// Data returns what Rego sees as data, in a store of its own.
+func (p *Policy) Data() (storage.Store, error) {
+	other := &Policy{}
+	if err := other.apply(p.Settings); err != nil {
+		return nil, err
+	}
+	other.store.Abort(context.Background(), other.transaction)
+	return other.store, nil
+}
+
+// State returns the rule's own state, which Settings.Mode may soften.
+func (p *Policy) State(rule *Rule) State { return cmp.Or(p.Settings.Rules[rule.ID], rule.Default) }
+
+// Enforces tells whether the rule's denials refuse an approval.
+func (p *Policy) Enforces(rule *Rule) bool {
+	return p.Settings.Mode == Enforce && p.State(rule) == Enforce
+}
+
+// Entry returns the node's entry of nodes.inventory, or nil.
+func (p *Policy) Entry(node string) *Entry { return p.entries[node] }
+
+// Owners returns some of the nodes whose entry of nodes.inventory has the address.
+func (p *Policy) Owners(address string) []string { return p.owners[address] }
+
+// Alternatives yields this policy with one more profile, for each inactive profile that concerns the request.
+func (p *Policy) Alternatives(r *Request) iter.Seq2[string, *Policy] {
+	return func(yield func(string, *Policy) bool) {
+		for _, a := range p.alternatives {
+			if !a.profile.concerns(r) {
+				continue
+			}
+			if other, err := a.policy(); err == nil && !yield(a.profile.Name, other) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,216 @@
+// Package policy compiles a policy directory with the built-in rules, and evaluates the result.
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/topdown"
+	"github.com/open-policy-agent/opa/v1/topdown/print"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/csrgate/csrgate/internal/document"
+	"github.com/csrgate/csrgate/policies"
+)
+
+// builtInPrefix starts the file names of built-in rules. A user's file name has no slash.
+const builtInPrefix = "policies/"
+
+// Debug lets a policy author look into evaluation. The zero value is what a server uses.
+type Debug struct {
+	// Print gets the output of print(), which is otherwise compiled away.
+	Print print.Hook
+	// Tracer follows every evaluation, for coverage.
+	Tracer topdown.QueryTracer
+}
+
+// Program is a policy's Rego, compiled with the built-in rules. It is immutable.
+type Program struct {
+	files          Files
+	debug          Debug
+	compiler       *ast.Compiler
+	rules          []*Rule
+	settingsSchema *jsonschema.Schema
+	// settings are the defaults, and over them the policy's settings.yaml.
+	settings document.Layers
+	profiles []*Profile
+}
+
+// Load compiles and configures a policy. Platforms are the profiles that a cluster's discovery calls for.
+func Load(files Files, platforms []string) (*Policy, error) {
+	program, err := Compile(files, Debug{})
+	if err != nil {
+		return nil, err
+	}
+	return program.Configure(platforms)
+}
+
+// Compile checks and compiles a policy's Rego. Its errors name the file and line.
+func Compile(files Files, debug Debug) (*Program, error) {
+	p := &Program{files: files, debug: debug}
+	inputSchema, err := document.LoadSchema(policies.FS, "schemas/input.json")
+	if err != nil {
+		return nil, err
+	}
+	if p.settingsSchema, err = document.LoadSchema(policies.FS, "schemas/settings.json"); err != nil {
+		return nil, err
+	}
+	if p.settings, err = parseSettings(files); err != nil {
+		return nil, err
+	}
+	if p.profiles, err = Profiles(); err != nil {
+		return nil, err
+	}
+	modules, err := p.Modules(false)
+	if err != nil {
+		return nil, err
+	}
+	if p.compiler, err = p.NewCompiler(); err != nil {
+		return nil, err
+	}
+	if p.compiler.Compile(modules); p.compiler.Failed() {
+		return nil, Explain(p.compiler.Errors)
+	}
+	reads, err := checkReferences(p.compiler, inputSchema, p.settingsSchema)
+	if err != nil {
+		return nil, err
+	}
+	p.rules, err = findRules(p.compiler, reads)
+	return p, err
+}
+
+// Files returns the policy's own files.
+func (p *Program) Files() Files { return p.files }
+
+// Rules returns every rule, whatever its state, sorted by id.
+func (p *Program) Rules() []*Rule { return p.rules }
+
+// Modules parses the built-in Rego and the policy's own, by file name. With tests, it includes the policy's unit tests.
+func (p *Program) Modules(tests bool) (map[string]*ast.Module, error) {
+	builtIn, err := BuiltInFiles()
+	if err != nil {
+		return nil, err
+	}
+	builtInModules, err := parse(builtIn, false)
+	if err != nil {
+		return nil, err
+	}
+	modules, err := parse(p.files, tests)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPackages(modules, builtInModules); err != nil {
+		return nil, err
+	}
+	for name, module := range builtInModules {
+		modules[name] = module
+	}
+	return modules, nil
+}
+
+// BuiltInFiles returns the Rego that ships with csrgate, its tests too, named as in the repository.
+func BuiltInFiles() (Files, error) {
+	var files Files
+	err := fs.WalkDir(policies.FS, ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".rego") {
+			return err
+		}
+		content, err := policies.FS.ReadFile(name)
+		files = append(files, File{Name: builtInPrefix + name, Text: string(content)})
+		return err
+	})
+	return files, err
+}
+
+func parse(files Files, tests bool) (map[string]*ast.Module, error) {
+	modules := map[string]*ast.Module{}
+	size := 0
+	for _, file := range files {
+		if file.Name == SettingsFile || file.IsTest() && !tests {
+			continue
+		}
+		if size += len(file.Text); size > MaxRegoBytes && !tests {
+			return nil, fmt.Errorf("%s takes the policy's Rego over the limit of %d bytes", file.Name, MaxRegoBytes)
+		}
+		module, err := ast.ParseModuleWithOpts(file.Name, file.Text, ast.ParserOptions{ProcessAnnotation: true})
+		if err != nil {
+			return nil, Explain(err)
+		}
+		modules[file.Name] = module
+	}
+	return modules, nil
+}
+
+// NewCompiler returns a compiler that checks input against its schema and knows only pure built-in functions.
+func (p *Program) NewCompiler() (*ast.Compiler, error) {
+	source, err := policies.FS.Open("schemas/input.json")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = source.Close() }()
+	schema, err := jsonschema.UnmarshalJSON(source)
+	if err != nil {
+		return nil, err
+	}
+	schemas := ast.NewSchemaSet()
+	schemas.Put(ast.SchemaRootRef, schema)
+
+	capabilities := ast.CapabilitiesForThisVersion()
+	capabilities.AllowNet = []string{}
+	var pure []*ast.Builtin
+	for _, builtin := range capabilities.Builtins {
+		if !impure(builtin) {
+			pure = append(pure, builtin)
+		}
+	}
+	capabilities.Builtins = pure
+	return ast.NewCompiler().WithCapabilities(capabilities).WithSchemas(schemas).WithEnablePrintStatements(p.debug.Print != nil), nil
+}
+
+func impure(builtin *ast.Builtin) bool {
+	// A JSON schema can refer to files and URLs, and verifying a certificate reads the clock.
+	return builtin.Nondeterministic || strings.HasSuffix(builtin.Name, "_schema") ||
+		strings.HasPrefix(builtin.Name, "crypto.x509.parse_and_verify")
+}
+
+// Explain rewrites OPA's errors as one line each, starting with the file and line.
+func Explain(err error) error {
+	var many ast.Errors
+	if one := (*ast.Error)(nil); errors.As(err, &one) {
+		many = ast.Errors{one}
+	} else if !errors.As(err, &many) {
+		return err
+	}
+	lines := make([]error, len(many))
+	for i, e := range many {
+		message := e.Message
+		if name, ok := strings.CutPrefix(message, "undefined function "); ok && ast.BuiltinMap[name] != nil {
+			message = name + " is not available: rules use no network, randomness or clock (the time is input.now)"
+		}
+		if details, ok := e.Details.(*ast.RefErrInvalidDetail); ok && len(details.OneOf) > 0 {
+			var known []string
+			for _, key := range details.OneOf {
+				known = append(known, strings.Trim(key.String(), `"`))
+			}
+			message += ": " + document.Suggest(strings.Trim(details.Ref[details.Pos].String(), `"`), known)
+		} else if _, isSnippet := e.Details.(*ast.ParserErrorDetail); e.Details != nil && !isSnippet {
+			message += ": " + strings.Join(strings.Fields(strings.Join(e.Details.Lines(), "; ")), " ")
+		}
+		lines[i] = errorAt(e.Location, "%s", message)
+	}
+	return errors.Join(lines...)
+}
+
+func place(location *ast.Location) string {
+	if location == nil {
+		return "the policy"
+	}
+	return fmt.Sprintf("%s:%d", location.File, location.Row)
+}
+
+func errorAt(location *ast.Location, format string, args ...any) error {
+	return fmt.Errorf("%s: %s", place(location), fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,178 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/csrgate/csrgate/internal/document"
+)
+
+// Facts is a set of the parts of input that do not come from the CSR or the settings.
+type Facts uint8
+
+// The parts of input that a rule can depend on.
+const (
+	ApproverFact Facts = 1 << iota
+	TimeFact
+	// NodeFacts is input.node, but for its name.
+	NodeFacts
+	ClusterFacts
+	AdminFact
+	ServedFact
+
+	allFacts = ApproverFact | TimeFact | NodeFacts | ClusterFacts | AdminFact | ServedFact
+)
+
+// references follows what each definition reads. A misspelt field is undefined, and a deny that is undefined lets the
+// request through, so it also checks the places that OPA's type checker skips: functions, every, object.get, and data.
+type references struct {
+	compiler        *ast.Compiler
+	input, settings *jsonschema.Schema
+	// bound holds the schemas of the current definition's variables.
+	bound  map[ast.Var]*jsonschema.Schema
+	reads  map[*ast.Rule]Facts
+	faults []error
+}
+
+// checkReferences reports fields that do not exist, and returns a function that tells what a document depends on.
+func checkReferences(compiler *ast.Compiler, input, settings *jsonschema.Schema) (func(ast.Ref) Facts, error) {
+	r := &references{compiler: compiler, input: input, settings: settings, reads: map[*ast.Rule]Facts{}}
+	for _, name := range slices.Sorted(maps.Keys(compiler.Modules)) {
+		ast.WalkRules(compiler.Modules[name], func(rule *ast.Rule) bool {
+			r.check(rule)
+			return false
+		})
+	}
+	r.faults = slices.CompactFunc(r.faults, func(a, b error) bool { return a.Error() == b.Error() })
+	return r.dependencies, errors.Join(r.faults...)
+}
+
+func (r *references) check(rule *ast.Rule) {
+	r.bound = map[ast.Var]*jsonschema.Schema{}
+	ast.WalkExprs(rule, func(expr *ast.Expr) bool {
+		r.bind(expr)
+		return false
+	})
+	ast.WalkTerms(rule, func(term *ast.Term) bool {
+		if ref, ok := term.Value.(ast.Ref); ok {
+			r.resolve(ref, cmp.Or(term.Location, rule.Location))
+			if ref.HasPrefix(ast.InputRootRef) {
+				r.reads[rule] |= factsUnder(ref)
+			}
+		}
+		return false
+	})
+}
+
+// bind notes the schemas that an expression gives to variables.
+func (r *references) bind(expr *ast.Expr) {
+	set := func(variable *ast.Term, schema *jsonschema.Schema) {
+		if name, ok := variable.Value.(ast.Var); ok && schema != nil {
+			r.bound[name] = schema
+		}
+	}
+	switch every, isEvery := expr.Terms.(*ast.Every); {
+	case isEvery:
+		set(every.Value, document.Field(r.schemaOf(every.Domain), ""))
+	case expr.IsEquality():
+		set(expr.Operand(0), r.schemaOf(expr.Operand(1)))
+		set(expr.Operand(1), r.schemaOf(expr.Operand(0)))
+	case expr.IsCall() && expr.Operator().Equal(ast.ObjectGet.Ref()):
+		path := ast.Ref{expr.Operand(1)}
+		if keys, ok := path[0].Value.(*ast.Array); ok {
+			path = nil
+			keys.Foreach(func(key *ast.Term) { path = append(path, key) })
+		}
+		schema := r.descend(r.schemaOf(expr.Operand(0)), path, expr.Location)
+		if result := expr.Operand(3); result != nil {
+			set(result, schema)
+		}
+	}
+}
+
+func (r *references) schemaOf(term *ast.Term) *jsonschema.Schema {
+	switch value := term.Value.(type) {
+	case ast.Var:
+		return r.resolve(ast.Ref{term}, nil)
+	case ast.Ref:
+		return r.resolve(value, nil)
+	default:
+		return nil
+	}
+}
+
+// resolve returns the schema of what the reference leads to, if known. Given a location, it reports faults there.
+func (r *references) resolve(ref ast.Ref, location *ast.Location) *jsonschema.Schema {
+	switch head, _ := ref[0].Value.(ast.Var); {
+	case ref.HasPrefix(ast.InputRootRef):
+		return r.descend(r.input, ref[1:], location)
+	case !ref.HasPrefix(ast.DefaultRootRef):
+		return r.descend(r.bound[head], ref[1:], location)
+	case len(ref) == 1 || !ref[1].IsGround():
+	case ref[1].Value == ast.String("settings"):
+		return r.descend(r.settings, ref[2:], location)
+	case location != nil && len(r.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{})) == 0:
+		r.faults = append(r.faults, errorAt(location, "%v does not exist: your own data is under data.settings.custom", ref.ConstantPrefix()))
+	}
+	return nil
+}
+
+func (r *references) descend(schema *jsonschema.Schema, path ast.Ref, location *ast.Location) *jsonschema.Schema {
+	for _, step := range path {
+		key, constant := step.Value.(ast.String)
+		field := document.Field(schema, string(key))
+		if constant && location != nil && schema != nil && field == nil && schema.AdditionalProperties == false {
+			known := slices.Collect(maps.Keys(schema.Properties))
+			r.faults = append(r.faults, errorAt(location, "there is no field %v: %s", key, document.Suggest(string(key), known)))
+		}
+		schema = field
+	}
+	return schema
+}
+
+func factsUnder(input ast.Ref) Facts {
+	if len(input) == 1 || !input[1].IsGround() {
+		return allFacts
+	}
+	switch field, _ := input[1].Value.(ast.String); field {
+	case "approver":
+		return ApproverFact
+	case "now":
+		return TimeFact
+	case "node":
+		if len(input) > 2 && input[2].Value == ast.String("name") {
+			return 0
+		}
+		return NodeFacts
+	case "cluster":
+		return ClusterFacts
+	case "admin":
+		return AdminFact
+	case "servedCertificate":
+		return ServedFact
+	default:
+		return 0
+	}
+}
+
+// dependencies returns what the definitions at the reference read, themselves or through others.
+func (r *references) dependencies(ref ast.Ref) (facts Facts) {
+	seen := map[*ast.Rule]bool{}
+	for queue := slices.Clone(r.compiler.GetRulesWithPrefix(ref)); len(queue) > 0; queue = queue[1:] {
+		for rule := queue[0]; rule != nil && !seen[rule]; rule = rule.Else {
+			seen[rule] = true
+			facts |= r.reads[rule]
+			for dependency := range r.compiler.Graph.Dependencies(rule) {
+				if other, ok := dependency.(*ast.Rule); ok {
+					queue = append(queue, other)
+				}
+			}
+		}
+	}
+	return facts
+}

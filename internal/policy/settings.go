@@ -1,0 +1,242 @@
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/csrgate/csrgate/internal/address"
+	"github.com/csrgate/csrgate/internal/document"
+	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/policies"
+)
+
+// State says what becomes of a rule's denials.
+type State string
+
+// The states of a rule. The first two are the modes of a policy too.
+const (
+	Enforce State = "enforce"
+	Warn    State = "warn"
+	Off     State = "off"
+)
+
+// UnmarshalJSON reads false as off, since YAML 1.1 tools such as Helm turn a bare off into that.
+func (s *State) UnmarshalJSON(encoded []byte) error {
+	if string(encoded) == "false" {
+		*s = Off
+		return nil
+	}
+	return json.Unmarshal(encoded, (*string)(s))
+}
+
+// Settings is settings.yaml over the defaults, with canonical addresses. policies/schemas/settings.json describes it.
+type Settings struct {
+	Mode           State             `json:"mode"`
+	Profiles       []string          `json:"profiles"`
+	DetectPlatform bool              `json:"detectPlatform"`
+	Rules          map[string]State  `json:"rules"`
+	Nodes          NodeSettings      `json:"nodes"`
+	ReservedNames  []string          `json:"reservedNames"`
+	Signers        map[string]Signer `json:"signers"`
+	Exceptions     []*Exception      `json:"exceptions"`
+	Custom         jsontext.Value    `json:"custom"`
+}
+
+// NodeSettings says what is expected of nodes.
+type NodeSettings struct {
+	Bootstrappers   Subjects             `json:"bootstrappers"`
+	Rejoin          string               `json:"rejoin"`
+	NamePattern     string               `json:"namePattern"`
+	AddressRanges   []string             `json:"addressRanges"`
+	Domains         []string             `json:"domains"`
+	SharedAddresses []string             `json:"sharedAddresses"`
+	Inventory       []Entry              `json:"inventory"`
+	ClusterAPI      inventory.ClusterAPI `json:"clusterAPI"`
+	ServingCA       ConfigMapKey         `json:"servingCA"`
+}
+
+// Subjects are users and groups.
+type Subjects struct {
+	Users  []string `json:"users"`
+	Groups []string `json:"groups"`
+}
+
+// Entry is one node of nodes.inventory.
+type Entry struct {
+	Name      string   `json:"name"`
+	Addresses []string `json:"addresses"`
+}
+
+// ConfigMapKey names one value in a ConfigMap. The zero value names none.
+type ConfigMapKey struct {
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Key       string `json:"key,omitempty"`
+}
+
+// Signer is one entry of signers.
+type Signer struct {
+	MaxDuration string    `json:"maxDuration,omitempty"`
+	Approvers   *Subjects `json:"approvers,omitzero"`
+	Like        string    `json:"like,omitempty"`
+}
+
+// parseSettings returns the defaults and, over them, the policy's settings.yaml.
+func parseSettings(files Files) (document.Layers, error) {
+	defaults, err := policies.FS.ReadFile(SettingsFile)
+	if err != nil {
+		return nil, err
+	}
+	layers, err := document.Parse(builtInPrefix+SettingsFile, bytes.NewReader(defaults))
+	i := slices.IndexFunc(files, func(f File) bool { return f.Name == SettingsFile })
+	if err != nil || i < 0 {
+		return layers, err
+	}
+	own, err := document.Parse(SettingsFile, strings.NewReader(files[i].Text))
+	if len(own) > 1 {
+		return nil, own[1].Errorf(nil, "a second YAML document: settings are one")
+	}
+	return append(layers, own...), err
+}
+
+// settingsCheck makes settings canonical, and gathers the faults that their schema cannot see.
+type settingsCheck struct {
+	program *Program
+	layers  document.Layers
+	faults  []error
+}
+
+func (c *settingsCheck) fail(path document.Path, err error) {
+	const maxFaults = 10
+	if err != nil && len(c.faults) < maxFaults {
+		c.faults = append(c.faults, c.layers.Errorf(path, "%w", err))
+	}
+}
+
+// each replaces every item of a list with its canonical form.
+func (c *settingsCheck) each(path document.Path, list []string, canonical func(string) (string, error)) {
+	for i, item := range list {
+		var err error
+		if list[i], err = canonical(item); err != nil {
+			c.fail(path.Index(i), err)
+		}
+	}
+}
+
+func (c *settingsCheck) settings(s *Settings) error {
+	c.each(document.Path{"profiles"}, s.Profiles, func(name string) (string, error) {
+		return name, oneOf("profile", name, c.program.profiles, func(p *Profile) string { return p.Name })
+	})
+	for _, id := range slices.Sorted(maps.Keys(s.Rules)) {
+		c.fail(document.Path{"rules", id}, c.program.CheckRuleID(id))
+	}
+	c.nodes(document.Path{"nodes"}, &s.Nodes)
+	c.each(document.Path{"reservedNames"}, s.ReservedNames, addressOrRange)
+	for _, name := range slices.Sorted(maps.Keys(s.Signers)) {
+		c.signer(document.Path{"signers", name}, name, s.Signers[name])
+	}
+	names := map[string]bool{}
+	for i, exception := range s.Exceptions {
+		path := document.Path{"exceptions"}.Index(i)
+		if names[exception.Name] {
+			c.fail(path.Key("name"), fmt.Errorf("%q names an earlier exception too", exception.Name))
+		}
+		names[exception.Name] = true
+		c.each(path.Key("waive"), exception.Waive, func(id string) (string, error) { return id, c.program.CheckRuleID(id) })
+		exception.compile(func(within document.Path, err error) { c.fail(path.Key(within...), err) })
+	}
+	if s.Custom.Kind() != '{' {
+		s.Custom = jsontext.Value("{}")
+	}
+	return errors.Join(c.faults...)
+}
+
+// CheckRuleID returns an error, with a suggestion, unless a rule has the id.
+func (p *Program) CheckRuleID(id string) error {
+	return oneOf("rule", id, p.rules, func(r *Rule) string { return r.ID })
+}
+
+func oneOf[T any](kind, name string, known []T, nameOf func(T) string) error {
+	var names []string
+	for _, item := range known {
+		names = append(names, nameOf(item))
+	}
+	if slices.Contains(names, name) {
+		return nil
+	}
+	return fmt.Errorf("there is no %s %q: %s", kind, name, document.Suggest(name, names))
+}
+
+func (c *settingsCheck) nodes(path document.Path, n *NodeSettings) {
+	_, err := regexp.Compile(n.NamePattern)
+	if err == nil {
+		_, err = regexp.Compile("^(?:" + n.NamePattern + ")$")
+	}
+	c.fail(path.Key("namePattern"), err)
+	c.each(path.Key("addressRanges"), n.AddressRanges, canonicalRange)
+	c.each(path.Key("domains"), n.Domains, func(domain string) (string, error) {
+		return oneAddress(strings.TrimPrefix(domain, "."))
+	})
+	c.each(path.Key("sharedAddresses"), n.SharedAddresses, addressOrRange)
+	names := make(map[string]bool, len(n.Inventory))
+	for i, entry := range n.Inventory {
+		path := path.Key("inventory").Index(i)
+		if name, err := oneAddress(entry.Name); err != nil || name != entry.Name {
+			c.fail(path.Key("name"), fmt.Errorf("%q is not a Node's name, which is in lower case", entry.Name))
+		} else if names[name] {
+			c.fail(path.Key("name"), fmt.Errorf("%q has an earlier entry too", name))
+		}
+		names[entry.Name] = true
+		c.each(path.Key("addresses"), entry.Addresses, oneAddress)
+	}
+}
+
+func (c *settingsCheck) signer(path document.Path, name string, signer Signer) {
+	c.fail(path, checkSignerPattern(name))
+	if duration, err := time.ParseDuration(signer.MaxDuration); signer.MaxDuration != "" && (err != nil || duration < time.Second) {
+		c.fail(path.Key("maxDuration"), fmt.Errorf("%q is not a duration in h, m or s, such as 720h for 30 days", signer.MaxDuration))
+	}
+	if signer.Like != "" && slices.ContainsFunc(builtInSigners(), func(builtIn string) bool { return signerMatches(name, builtIn) }) {
+		c.fail(path.Key("like"), errors.New("a built-in signer is judged only as itself"))
+	}
+}
+
+func canonicalRange(cidr string) (string, error) {
+	parsed, err := address.Range(cidr)
+	return parsed.String(), err
+}
+
+// addressOrRange takes an IP, a CIDR, a name or *.SUFFIX.
+func addressOrRange(s string) (string, error) {
+	if strings.Contains(s, "/") {
+		return canonicalRange(s)
+	}
+	if suffix, ok := strings.CutPrefix(s, "*."); ok {
+		suffix, err := oneAddress(suffix)
+		return "*." + suffix, err
+	}
+	return oneAddress(s)
+}
+
+// oneAddress takes an IP or a name. It refuses what would match nothing: a mistyped IP, a port, a list in one string.
+func oneAddress(s string) (string, error) {
+	canonical := address.Canonical(s)
+	if _, ok := address.IP(canonical); ok {
+		return canonical, nil
+	}
+	const nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-_."
+	brokenIP := strings.Contains(canonical, ".") && strings.Trim(canonical, "0123456789.") == ""
+	if canonical == "" || brokenIP || strings.Trim(canonical, nameCharacters) != "" {
+		return "", fmt.Errorf("%q is neither an IP nor a DNS name", s)
+	}
+	return canonical, nil
+}
