@@ -1,0 +1,111 @@
+// Package audit leaves the trail of each decision: a log line, metrics and Events.
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/csrgate/csrgate/internal/gate"
+)
+
+const (
+	// repeatWindow is shorter than an Event's hour, so that a refusal that goes on always has one.
+	repeatWindow = 30 * time.Minute
+	maxRepeats   = 4096
+)
+
+// Action is what a review asked for.
+type Action string
+
+// The actions that are audited.
+const (
+	Approve  Action = "approve"
+	Annotate Action = "annotate"
+)
+
+// Entry is one answered review.
+type Entry struct {
+	Action   Action
+	Request  gate.Request
+	Decision *gate.Decision
+	// Caller is the HOST:PORT that sent the review.
+	Caller string
+	DryRun bool
+}
+
+// Auditor records decisions. It never makes one wait.
+type Auditor struct {
+	Log     *Log
+	Events  *Events
+	metrics *decisionMetrics
+	repeats *cache.LRUExpireCache
+}
+
+// New starts an Auditor, which Close ends. The replica's name goes on its Events.
+func New(out io.Writer, client kubernetes.Interface, replica string, registry prometheus.Registerer) *Auditor {
+	return &Auditor{
+		Log:     NewLog(out, registry),
+		Events:  NewEvents(client, replica, registry),
+		metrics: newDecisionMetrics(registry),
+		repeats: cache.NewLRUExpireCache(maxRepeats),
+	}
+}
+
+// Close writes what is still queued, for as long as the context lasts.
+func (a *Auditor) Close(ctx context.Context) {
+	a.Events.Close(ctx)
+	a.Log.Close(ctx)
+}
+
+// Record counts and logs a decision, and posts Events for its refusals, warnings and waivers.
+// A refusal that repeats an earlier one is only counted, since controllers retry without end.
+func (a *Auditor) Record(e Entry) {
+	d := e.Decision
+	a.metrics.observe(d, time.Since(e.Request.Time))
+	if host, _, err := net.SplitHostPort(e.Caller); err == nil {
+		e.Caller = host
+	}
+	if len(d.Violations)+len(d.Warnings)+len(d.Waived) == 0 {
+		a.Log.Write(Line(e))
+		return
+	}
+	claim := &Claim{UID: e.Request.CSR.Metadata.UID, Caller: e.Caller, Spec: specDigest(e.Request.CSR)}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %v %v %v %v %v %v", d.CSR, d.Approver, *claim, e.DryRun, e.Action, d.Violations, d.Warnings, d.Waived))
+	_, repeated := a.repeats.Get(key)
+	if d.Allowed || !repeated {
+		a.Log.Write(Line(e))
+	}
+	if !repeated {
+		a.repeats.Add(key, nil, repeatWindow)
+		a.Events.Post(Batch{CSR: d.CSR, Claim: claim, Events: eventsOf(e), Dropped: func() { a.repeats.Remove(key) }})
+	}
+}
+
+func eventsOf(e Entry) (events []Event) {
+	if e.DryRun {
+		return nil
+	}
+	d := e.Decision
+	subject := "The approval by " + gate.Quote(d.Approver)
+	if e.Action == Annotate {
+		subject = "A change of annotations by " + gate.Quote(d.Approver)
+	}
+	add := func(kind string, reason Reason, verb string, findings gate.Findings) {
+		if len(findings) > 0 {
+			events = append(events, DecisionEvent(kind, reason, e.Request.CSR.Metadata.UID, d, findings, subject+" "+verb+": "+findings.String()))
+		}
+	}
+	add(corev1.EventTypeWarning, ApprovalRefused, "was refused", d.Violations)
+	add(corev1.EventTypeWarning, ApprovalWarning, "drew a warning", d.Warnings)
+	add(corev1.EventTypeNormal, RuleWaived, "met an exception", d.Waived)
+	return events
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	certificatesv1 "k8s.io/api/certificates/v1"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/manifest"
+	"github.com/csrgate/csrgate/internal/policy"
+)
+
+// deciders is how many CSRs a command judges at once. With a cluster, some wait on it.
+const deciders = 16
+
+type checkOptions struct {
+	kube      clusterFlags
+	files     []string
+	policyDir string
+	approver  csr.User
+	showInput bool
+	output    *format
+}
+
+// docket is some CSRs and what it takes to judge them.
+type docket struct {
+	csrs     []*certificatesv1.CertificateSigningRequest
+	gate     *gate.Gate
+	policy   *policy.Policy
+	origin   string
+	approver csr.User
+}
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [NAME...] [-f FILE|DIR|-]...",
+		Short: "Judge CSRs, and change nothing",
+		Long: `Judge CSRs as if they were approved now, and change nothing.
+
+With -f no cluster is needed: Nodes, Machines, Services, ServiceCIDRs and EndpointSlices come from the files too.
+Without it, check judges the named or all CSRs of the cluster under the installed policy, else the defaults.`,
+		Example: `  csrgate check
+  csrgate check csr-8b2mz --policy ./policy --approver alice
+  kubectl get csr,nodes -o yaml | csrgate check -f - -o json`,
+	}
+	o := &checkOptions{kube: addClusterFlags(cmd), output: addOutputFlag(cmd)}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&o.files, "filename", "f", nil, "a YAML or JSON file, a directory of them, or - for standard input (repeatable)")
+	flags.StringVar(&o.policyDir, "policy", "", "judge by the policy in this directory")
+	flags.StringVar(&o.approver.Username, "approver", "", "judge as if this user approved; in a cluster, by default you")
+	flags.StringArrayVar(&o.approver.Groups, "approver-group", nil, "a group of the approver (repeatable)")
+	flags.BoolVar(&o.showInput, "show-input", false, "print the input that Rego sees for each CSR, instead of the decision")
+	cmd.RunE = o.run
+	return cmd
+}
+
+func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
+	gather := o.fromCluster
+	if len(o.files) > 0 {
+		gather = o.fromFiles
+	}
+	d, err := gather(cmd, names)
+	if err != nil {
+		return err
+	}
+	decisions, err := d.decide(cmd.Context(), o.showInput)
+	switch {
+	case err != nil:
+	case o.showInput:
+		err = printInputs(cmd, decisions)
+	case *o.output == jsonFormat:
+		err = printJSON(cmd.OutOrStdout(), decisions)
+	default:
+		err = printDecisions(cmd.OutOrStdout(), d, decisions)
+	}
+	if err == nil && slices.ContainsFunc(decisions, func(d gate.Decision) bool { return !d.Allowed }) {
+		return errRefused
+	}
+	return err
+}
+
+func (o *checkOptions) fromFiles(cmd *cobra.Command, names []string) (*docket, error) {
+	p, origin, err := loadPolicy(o.policyDir, nil)
+	if err != nil {
+		return nil, err
+	}
+	set := manifest.NewSet()
+	for _, path := range o.files {
+		if path == "-" {
+			err = set.Read("standard input", cmd.InOrStdin())
+		} else {
+			err = set.ReadPath(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	csrs, err := selectCSRs(set.CSRs, names)
+	if err == nil && len(csrs) == 0 {
+		err = errors.New("the input has no CertificateSigningRequest")
+	}
+	return &docket{csrs: csrs, gate: &gate.Gate{Inventory: set.Store, WeighEvidence: true}, policy: p, origin: origin, approver: o.approver}, err
+}
+
+func selectCSRs(all []*certificatesv1.CertificateSigningRequest, names []string) ([]*certificatesv1.CertificateSigningRequest, error) {
+	if len(names) == 0 {
+		return all, nil
+	}
+	byName := map[string][]*certificatesv1.CertificateSigningRequest{}
+	for _, c := range all {
+		byName[c.Name] = append(byName[c.Name], c)
+	}
+	var selected []*certificatesv1.CertificateSigningRequest
+	for _, name := range names {
+		if byName[bareName(name)] == nil {
+			return nil, fmt.Errorf("the input has no CSR %q (each file needs a -f of its own)", name)
+		}
+		selected = append(selected, byName[bareName(name)]...)
+	}
+	return selected, nil
+}
+
+func (o *checkOptions) fromCluster(cmd *cobra.Command, names []string) (*docket, error) {
+	ctx := cmd.Context()
+	s, err := o.kube.snapshot(ctx, o.policyDir)
+	if err != nil {
+		return nil, err
+	}
+	d := &docket{gate: s.gate(), policy: s.policy, origin: s.origin, approver: o.approver}
+	if d.approver.Username == "" && len(d.approver.Groups) == 0 {
+		if d.approver, err = whoAmI(ctx, s.Client); err != nil {
+			return nil, err
+		}
+	}
+	d.csrs, err = getCSRs(ctx, s.Client, names)
+	return d, err
+}
+
+// decide judges every CSR. Inputs are large, so they are kept only on request.
+func (d *docket) decide(ctx context.Context, keepInputs bool) ([]gate.Decision, error) {
+	decisions, now := make([]gate.Decision, len(d.csrs)), time.Now()
+	workqueue.ParallelizeUntil(ctx, deciders, len(d.csrs), func(i int) {
+		decisions[i] = d.gate.Decide(ctx, d.policy, gate.Request{CSR: csr.FromKubernetes(d.csrs[i]), Approver: d.approver, Time: now})
+		if !keepInputs {
+			decisions[i].Input = nil
+		}
+	})
+	return decisions, ctx.Err()
+}

@@ -1,0 +1,9 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func operatingCommands() []*cobra.Command {
+	return []*cobra.Command{
+		newServeCommand(),
+	}
+}

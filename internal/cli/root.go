@@ -1,0 +1,76 @@
+// Package cli is the command line: one file a command, and a few for what commands share.
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/csrgate/csrgate/internal/text"
+)
+
+// The exit statuses.
+const (
+	exitPassed    = 0
+	exitRefused   = 1
+	exitCannotRun = 2
+)
+
+const maxErrorLineBytes = 4096
+
+// errRefused ends a command that ran, and has reported that something was refused or failed.
+var errRefused = errors.New("something was refused or failed")
+
+// Run runs the command line, whose first word is the program, and returns the exit status.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+
+	root := &cobra.Command{
+		Use:   "csrgate",
+		Short: "Hold every approval of a CertificateSigningRequest to one Rego policy",
+		Long: `Hold every approval of a CertificateSigningRequest to one Rego policy.
+
+Exit status: 0 if all was allowed or passed, 1 if something was refused or failed, 2 if the command could not run.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl csrgate"}
+	}
+	addGroup(root, "Judge and approve CSRs:", approvingCommands())
+	addGroup(root, "Run the gate:", operatingCommands())
+	root.AddCommand(newVersionCommand())
+	root.SetArgs(args[1:])
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitPassed
+	case errors.Is(err, errRefused):
+		return exitRefused
+	default:
+		for line := range strings.Lines("error: " + err.Error()) {
+			root.PrintErrln(text.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  "), maxErrorLineBytes))
+		}
+		return exitCannotRun
+	}
+}
+
+func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}

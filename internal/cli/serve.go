@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/csrgate/csrgate/internal/server"
+)
+
+func newServeCommand() *cobra.Command {
+	var options server.Options
+	var machinesKubeconfig string
+	cmd := &cobra.Command{
+		Use:   "serve (--policy DIR | --policy-configmap NAME) --cert-dir DIR",
+		Short: "Serve the admission webhook",
+		Long:  "Serve the admission webhook. Decisions go to standard output as JSON lines, and all else to standard error.",
+		Args:  cobra.NoArgs,
+	}
+	kube := addClusterFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&options.PolicyDir, "policy", "", "read the policy from this directory, and again when it changes")
+	flags.StringVar(&options.PolicyConfigMap, "policy-configmap", "", "watch this ConfigMap in the namespace for the policy")
+	flags.StringVar(&options.CertDir, "cert-dir", "", "the directory of tls.crt and tls.key, which are reloaded")
+	flags.StringVar(&options.Listen, "listen", ":9443", "HOST:PORT of the webhook")
+	flags.StringVar(&options.MetricsListen, "metrics-listen", ":8080", "HOST:PORT of /metrics, or 0 for none")
+	flags.StringVar(&options.HealthListen, "health-listen", ":8081", "HOST:PORT of /readyz and /healthz, or 0 for none")
+	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "go on answering for this long after SIGTERM, while /readyz fails")
+	flags.StringVar(&options.ClientCAFile, "client-ca-file", "", "require a client certificate of a CA in this file")
+	flags.StringArrayVar(&options.ClientNames, "client-name", nil, "with --client-ca-file, a common name that may call (repeatable)")
+	flags.StringVar(&machinesKubeconfig, "machines-kubeconfig", "", "read Cluster API's Machines from this management cluster")
+	cmd.MarkFlagsOneRequired("policy", "policy-configmap")
+	cmd.MarkFlagsMutuallyExclusive("policy", "policy-configmap")
+	_ = cmd.MarkFlagRequired("cert-dir")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if len(options.ClientNames) > 0 && options.ClientCAFile == "" {
+			return errors.New("--client-name needs --client-ca-file")
+		}
+		if options.Config, err = kube.restConfig(); err != nil {
+			return err
+		}
+		if options.Namespace, _, err = kube.ToRawKubeConfigLoader().Namespace(); err != nil {
+			return err
+		}
+		if machinesKubeconfig != "" {
+			if options.MachinesConfig, err = clientcmd.BuildConfigFromFlags("", machinesKubeconfig); err != nil {
+				return fmt.Errorf("--machines-kubeconfig: %w", err)
+			}
+		}
+		host, _ := os.Hostname()
+		options.Replica, options.DecisionLog = cmp.Or(os.Getenv("POD_NAME"), host), cmd.OutOrStdout()
+
+		logger := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		log.SetLogger(logger)
+		klog.SetLoggerWithOptions(logger, klog.ContextualLogger(true))
+		return server.Run(cmd.Context(), options)
+	}
+	return cmd
+}

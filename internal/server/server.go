@@ -1,0 +1,146 @@
+// Package server wires the webhook, the policy and the caches into one replica.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/csrgate/csrgate/internal/audit"
+	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/webhook"
+)
+
+// flushTime is how long a stopping replica goes on writing its queued Events.
+const flushTime = 10 * time.Second
+
+// Options configure a replica.
+type Options struct {
+	Config *rest.Config
+	// MachinesConfig, if set, reaches the management cluster that holds Cluster API's Machines.
+	MachinesConfig *rest.Config
+	Namespace      string
+	// Replica names this process in Events.
+	Replica string
+
+	// One of PolicyDir and PolicyConfigMap is set.
+	PolicyDir       string
+	PolicyConfigMap string
+
+	Listen, MetricsListen, HealthListen string
+	CertDir                             string
+	// ClientCAFile, if set, requires a client certificate of that CA, for one of ClientNames if there are any.
+	ClientCAFile string
+	ClientNames  []string
+	// ShutdownDelay is how long to go on answering after the signal to stop, while the Service drops this replica.
+	ShutdownDelay time.Duration
+
+	DecisionLog io.Writer
+}
+
+// replica is what the parts of one process share.
+type replica struct {
+	Options
+	cluster  *inventory.Cluster
+	policy   *livePolicy
+	auditor  *audit.Auditor
+	registry prometheus.Registerer
+}
+
+// Run serves until the context ends, and then stops gracefully.
+func Run(ctx context.Context, options Options) error {
+	defer tuneGC()()
+	cluster, err := inventory.Connect(options.Config, options.MachinesConfig)
+	if err != nil {
+		return err
+	}
+	r := &replica{Options: options, cluster: cluster, registry: metrics.Registry}
+	r.auditor = audit.New(options.DecisionLog, cluster.Client, options.Replica, r.registry)
+	defer func() {
+		flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTime)
+		defer cancel()
+		r.auditor.Close(flushing)
+	}()
+	if r.policy, err = newLivePolicy(r); err != nil {
+		return err
+	}
+	promauto.With(r.registry).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "csrgate_inventory_current", Help: "1 while watches keep the Nodes and reserved addresses up to date.",
+	}, func() float64 { return gauge(cluster.Err() == nil) })
+
+	mgr, err := r.newManager(ctx)
+	if err != nil {
+		return err
+	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(options.ShutdownDelay, stop) })()
+	return mgr.Start(running)
+}
+
+// newManager returns a manager with every part of the replica. When stopping ends, they begin to hand over.
+func (r *replica) newManager(stopping context.Context) (manager.Manager, error) {
+	mgr, err := manager.New(r.Config, manager.Options{
+		Scheme:                 runtime.NewScheme(),
+		Metrics:                metricsserver.Options{BindAddress: r.MetricsListen},
+		HealthProbeBindAddress: r.HealthListen,
+	})
+	if err != nil {
+		return nil, err
+	}
+	admission, certificates, err := r.newListener(stopping, webhook.New(webhook.Options{
+		Gate:            &gate.Gate{Inventory: r.cluster, Rereader: r.cluster, Authorizer: r.cluster},
+		Policy:          r.policy.Current,
+		Recorder:        r.auditor,
+		PolicyConfigMap: r.PolicyConfigMap,
+		Vet:             r.policy.vet,
+	}))
+	if err != nil {
+		return nil, fmt.Errorf("starting the webhook: %w", err)
+	}
+	return mgr, errors.Join(
+		mgr.Add(certificates),
+		mgr.Add(manager.RunnableFunc(r.cluster.Run)),
+		mgr.Add(manager.RunnableFunc(r.policy.run)),
+		mgr.Add(admission),
+		mgr.AddHealthzCheck("alive", healthz.Ping),
+		mgr.AddReadyzCheck("serving", func(*http.Request) error { return stopping.Err() }),
+		mgr.AddReadyzCheck("policy", func(*http.Request) error { return r.policy.loaded() }),
+		mgr.AddReadyzCheck("inventory", untilFirstSuccess(r.cluster.Err)),
+	)
+}
+
+// untilFirstSuccess keeps a replica ready once it has been. One that is behind still refuses with the cause, and judges
+// what needs no Nodes; if all left the Service, the entry that fails open would let approvals through unjudged.
+func untilFirstSuccess(check func() error) healthz.Checker {
+	var passed atomic.Bool
+	return func(*http.Request) error {
+		if passed.Load() {
+			return nil
+		}
+		err := check()
+		passed.CompareAndSwap(false, err == nil)
+		return err
+	}
+}
+
+func gauge(on bool) float64 {
+	if on {
+		return 1
+	}
+	return 0
+}

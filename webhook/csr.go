@@ -1,0 +1,146 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+
+	"github.com/csrgate/csrgate/internal/audit"
+	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/policy"
+)
+
+// csrReview leaves out the old object's spec, which is the new one's.
+type csrReview = review[newCSR, oldCSR]
+
+type newCSR struct {
+	csr.Object
+	Status csrStatus `json:"status"`
+}
+
+type oldCSR struct {
+	Metadata struct {
+		Annotations map[string]string `json:"annotations"`
+	} `json:"metadata"`
+	Status csrStatus `json:"status"`
+}
+
+type csrStatus struct {
+	Conditions  []condition `json:"conditions"`
+	Certificate string      `json:"certificate"`
+}
+
+type condition struct {
+	Type certificatesv1.RequestConditionType `json:"type"`
+}
+
+// approved goes by the type alone, as signers do.
+func (s *csrStatus) approved() bool {
+	return slices.Contains(s.Conditions, condition{certificatesv1.CertificateApproved})
+}
+
+// judge decides on a whole review, or returns nil for one that is none of its business. The policy may be nil.
+type judge func(ctx context.Context, p *policy.Policy, v *csrReview, r gate.Request) *gate.Decision
+
+func (h *handler) csrEndpoint(action audit.Action, decide judge) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		arrived, timeout := time.Now(), timeoutOf(r)
+		ctx, cancel := context.WithDeadline(r.Context(), arrived.Add(timeout*7/10))
+		defer cancel()
+		var v csrReview
+		done, err := v.read(ctx, w, r, MaxReviewBytes, h.largeReviews)
+		defer done()
+		if kind := v.Request.Kind.Kind; err == nil && kind != "" && kind != "CertificateSigningRequest" {
+			err = fmt.Errorf("the review is of a %s, want a CertificateSigningRequest", gate.Quote(kind))
+		}
+
+		p := h.Policy()
+		request := gate.Request{CSR: &cmp.Or(v.Request.Object, &newCSR{}).Object, Approver: v.Request.UserInfo, Time: arrived}
+		request.CSR.Metadata.Name = cmp.Or(request.CSR.Metadata.Name, v.Request.Name)
+		var once sync.Once
+		answer := func(d *gate.Decision, late bool) {
+			once.Do(func() {
+				if late {
+					w.Header().Set("Connection", "close") // This handler still holds the connection.
+					defer func() { _ = http.NewResponseController(w).Flush() }()
+				}
+				if d != nil {
+					h.Recorder.Record(audit.Entry{Action: action, Request: request, Decision: d, Caller: r.RemoteAddr, DryRun: v.Request.DryRun})
+				}
+				responseTo(v.Request.UID, d).write(w)
+			})
+		}
+		fault := func(err error) *gate.Decision { return new(gate.Fault(p, request, err)) }
+		if err != nil {
+			answer(fault(err), false)
+			return
+		}
+		// Some of Rego's built-in functions cannot be interrupted.
+		defer time.AfterFunc(timeout*85/100-time.Since(arrived), func() {
+			answer(fault(fmt.Errorf("no decision within the API server's limit of %v", timeout)), true)
+		}).Stop()
+		answer(decide(ctx, p, &v, request), false)
+	}
+}
+
+func responseTo(uid string, d *gate.Decision) *response {
+	if d == nil {
+		return &response{UID: uid, Allowed: true}
+	}
+	a := &response{UID: uid, Allowed: d.Allowed, AuditAnnotations: auditAnnotations{
+		Outcome: string(d.Outcome()), Policy: d.Policy,
+		Violations: d.Violations.String(), Warnings: d.Warnings.String(), Waived: d.Waived.String(),
+	}}
+	// kubectl does not say which of several CSRs a message is about.
+	if !d.Allowed {
+		a.Status = forbidden("csrgate refused CSR " + gate.Quote(d.CSR) + ": " + a.AuditAnnotations.Violations)
+	}
+	for _, warning := range d.Warnings {
+		a.Warnings = append(a.Warnings, "csrgate warns of CSR "+gate.Quote(d.CSR)+": "+warning.String())
+	}
+	return a
+}
+
+// judgeApproval judges a request that adds Approved, and nothing else.
+func (h *handler) judgeApproval(ctx context.Context, p *policy.Policy, v *csrReview, r gate.Request) *gate.Decision {
+	if old := v.Request.OldObject; !v.Request.Object.Status.approved() || old != nil && old.Status.approved() {
+		return nil
+	}
+	if p == nil {
+		return new(gate.Fault(nil, r, errors.New("this replica has no policy yet")))
+	}
+	if !h.deciding.take(ctx) {
+		return new(gate.Fault(p, r, errBusy))
+	}
+	defer h.deciding.give()
+	return new(h.Gate.Decide(ctx, p, r))
+}
+
+// annotationChange is the id under which /annotations reports.
+const annotationChange = "annotation-change"
+
+// judgeAnnotations keeps an approved request as it was judged, until it is signed.
+func judgeAnnotations(_ context.Context, p *policy.Policy, v *csrReview, r gate.Request) *gate.Decision {
+	old := v.Request.OldObject
+	if old == nil || !old.Status.approved() || old.Status.Certificate != "" {
+		return nil
+	}
+	changed := slices.DeleteFunc(csr.ShapingAnnotations(), func(key string) bool {
+		before, had := old.Metadata.Annotations[key]
+		after, has := r.CSR.Metadata.Annotations[key]
+		return before == after && had == has
+	})
+	if len(changed) == 0 {
+		return nil
+	}
+	return new(gate.Object(p, r, annotationChange,
+		fmt.Sprintf("the annotations %q shape the certificate and may not change between approval and signing: file a new CSR", changed)))
+}

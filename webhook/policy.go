@@ -1,0 +1,71 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/csrgate/csrgate/internal/policy"
+	"github.com/csrgate/csrgate/internal/text"
+	"github.com/csrgate/csrgate/internal/version"
+)
+
+// VersionLabel marks a policy ConfigMap as written for one release, whose replicas alone can judge it.
+const VersionLabel = "csrgate.io/version"
+
+// ProbeSuffix after the policy's name makes a ConfigMap that /policy judges too, so that a dry run can prove that the
+// API server reaches the webhook.
+const ProbeSuffix = "-probe"
+
+const maxPolicyMessageBytes = 4096
+
+type configMap struct {
+	Metadata struct {
+		Name   string            `json:"name"`
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
+	Data       map[string]string `json:"data"`
+	BinaryData map[string][]byte `json:"binaryData"`
+}
+
+// servePolicy refuses a policy ConfigMap that replicas could not load.
+func (h *handler) servePolicy(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), timeoutOf(r)*7/10)
+	defer cancel()
+	var v review[configMap, struct{}]
+	done, err := v.read(ctx, w, r, MaxPolicyReviewBytes, h.largeReviews)
+	defer done()
+	a := response{UID: v.Request.UID}
+	if err == nil {
+		a.Warnings, err = h.vet(ctx, v.Request.Object)
+	}
+	if a.Allowed = err == nil; err != nil {
+		a.Status = forbidden("csrgate refused this policy: " + text.Printable(strings.ReplaceAll(err.Error(), "\n", "; "), maxPolicyMessageBytes))
+	}
+	for i, warning := range a.Warnings {
+		a.Warnings[i] = text.Printable(warning, maxPolicyMessageBytes)
+	}
+	a.write(w)
+}
+
+func (h *handler) vet(ctx context.Context, proposed *configMap) (warnings []string, err error) {
+	meta := proposed.Metadata
+	if guarded := h.PolicyConfigMap; guarded != "" && meta.Name != guarded && meta.Name != guarded+ProbeSuffix {
+		return nil, nil
+	}
+	if written, ok := meta.Labels[VersionLabel]; ok && written != version.Version {
+		return []string{fmt.Sprintf("csrgate %s did not check this policy, which is labelled for %q", version.Version, written)}, nil
+	}
+	files, err := policy.ReadConfigMap(&corev1.ConfigMap{Data: proposed.Data, BinaryData: proposed.BinaryData})
+	if err != nil {
+		return nil, err
+	}
+	if !h.policyReviews.take(ctx) {
+		return nil, errBusy
+	}
+	defer h.policyReviews.give()
+	return h.Vet(ctx, files)
+}

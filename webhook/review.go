@@ -1,0 +1,132 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/csrgate/csrgate/internal/csr"
+)
+
+const (
+	// MaxReviewBytes bounds the review of a CSR. Real ones are 3 to 6 KB.
+	MaxReviewBytes = 1 << 20
+	// MaxPolicyReviewBytes bounds the review of a ConfigMap, which holds it up to four times.
+	MaxPolicyReviewBytes = 8 << 20
+	// smallReviewBytes may be read without a slot, and hold a review's uid and its object's name.
+	smallReviewBytes = 64 << 10
+
+	defaultTimeout = 10 * time.Second
+	maxTimeout     = 30 * time.Second
+)
+
+var errBusy = errors.New("csrgate is too busy to judge this in time: try again")
+
+// review is the part of an AdmissionReview that csrgate reads.
+type review[Object, OldObject any] struct {
+	Request struct {
+		UID  string `json:"uid"`
+		Kind struct {
+			Kind string `json:"kind"`
+		} `json:"kind"`
+		Name      string     `json:"name"`
+		UserInfo  csr.User   `json:"userInfo"`
+		Object    *Object    `json:"object"`
+		OldObject *OldObject `json:"oldObject"`
+		DryRun    bool       `json:"dryRun"`
+	} `json:"request"`
+}
+
+// timeoutOf returns how long the API server will wait for the answer.
+func timeoutOf(r *http.Request) time.Duration {
+	if timeout, err := time.ParseDuration(r.URL.Query().Get("timeout")); err == nil && timeout > 0 {
+		return min(timeout, maxTimeout)
+	}
+	return defaultTimeout
+}
+
+// read decodes a review. A large one takes a slot, which done gives back. Even on an error it fills in what the first
+// bytes hold and drains the body, since a refusal counts only if it has the review's uid and the API server hears it.
+func (v *review[Object, OldObject]) read(ctx context.Context, w http.ResponseWriter, r *http.Request, limit int64, large slots) (done func(), err error) {
+	done = func() {}
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), smallReviewBytes)+bytes.MinRead))
+	size, err := body.ReadFrom(io.LimitReader(r.Body, smallReviewBytes))
+	if err == nil && size == smallReviewBytes {
+		deadline, _ := ctx.Deadline()
+		_ = http.NewResponseController(w).SetReadDeadline(deadline.Add(timeoutOf(r) / 10))
+		if r.ContentLength <= limit {
+			if err = errBusy; large.take(ctx) {
+				done = large.give
+				_, err = body.ReadFrom(io.LimitReader(r.Body, limit+1-size))
+			}
+		}
+		if max(r.ContentLength, int64(body.Len())) > limit {
+			err = fmt.Errorf("the review is larger than the limit of %d bytes", limit)
+		}
+		if err != nil {
+			body.Truncate(smallReviewBytes)
+			_, _ = io.Copy(io.Discard, r.Body)
+		}
+	}
+	// The API server writes no name twice, and checking for that costs a tenth of the decoding.
+	decodeErr := json.Unmarshal(body.Bytes(), v, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	switch {
+	case err != nil:
+		return done, err
+	case decodeErr != nil:
+		return done, fmt.Errorf("the review cannot be decoded: %w", decodeErr)
+	case v.Request.Object == nil:
+		return done, errors.New("the review has no request.object")
+	default:
+		return done, nil
+	}
+}
+
+// response is an AdmissionResponse.
+type response struct {
+	UID              string           `json:"uid"`
+	Allowed          bool             `json:"allowed"`
+	Status           *status          `json:"status,omitzero"`
+	Warnings         []string         `json:"warnings,omitempty"`
+	AuditAnnotations auditAnnotations `json:"auditAnnotations,omitzero"`
+}
+
+type status struct {
+	Status  string `json:"status"`
+	Message string `json:"message"`
+	Reason  string `json:"reason"`
+	Code    int    `json:"code"`
+}
+
+// auditAnnotations go into the API server's audit log, each under the webhook entry's name.
+type auditAnnotations struct {
+	Outcome    string `json:"outcome,omitempty"`
+	Policy     string `json:"policy,omitempty"`
+	Violations string `json:"violations,omitempty"`
+	Warnings   string `json:"warnings,omitempty"`
+	Waived     string `json:"waived,omitempty"`
+}
+
+// forbidden is the one status that kubectl shows and does not retry.
+func forbidden(message string) *status {
+	return &status{Status: "Failure", Message: message, Reason: "Forbidden", Code: http.StatusForbidden}
+}
+
+func (a *response) write(w http.ResponseWriter) {
+	encoded, _ := json.Marshal(&struct { // Text, booleans and numbers always encode.
+		APIVersion string    `json:"apiVersion"`
+		Kind       string    `json:"kind"`
+		Response   *response `json:"response"`
+	}{"admission.k8s.io/v1", "AdmissionReview", a}, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(encoded)))
+	_, _ = w.Write(encoded)
+}
