@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -81,7 +82,7 @@ func (c *Cluster) newClient(config *rest.Config) *Client {
 	config.CAData, config.QPS, config.WarningHandler = c.CA.Cert, -1, rest.NoWarnings{}
 	return &Client{
 		Interface: must(kubernetes.NewForConfig(config)),
-		Objects:   must(client.New(config, client.Options{})),
+		Objects:   must(client.New(config, client.Options{Log: klog.Background()})),
 		Config:    config,
 		Kubeconfig: sync.OnceValues(func() (string, error) {
 			path := c.file(rand.String(8) + ".kubeconfig")
