@@ -554,7 +554,7 @@ webhooks:
         kubernetes.io/metadata.name: "csrgate"
     matchConditions:
       - name: is-the-probe
-        expression: has(request.dryRun) && request.dryRun && has(object.metadata.name) && object.metadata.name == 'csrgate-probe'
+        expression: has(request.dryRun) && request.dryRun && has(object.metadata.name) && object.metadata.name == 'csrgate-policy-probe'
 ---
 # Source: csrgate/templates/certificate.yaml
 apiVersion: cert-manager.io/v1

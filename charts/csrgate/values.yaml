@@ -88,6 +88,12 @@ certificate:
   # With both existingSecret and caBundle, cert-manager is not needed.
   caBundle: ""
 
+# Runs `csrgate status` in the cluster after each install and upgrade, and as `helm test`.
+# It fails the release unless the API server reaches the webhook in time.
+statusCheck:
+  enabled: true
+  timeout: 2m
+
 replicas: 2
 
 # For clusters whose API server cannot reach pods, or whose pod network needs approvals to start.

@@ -5,5 +5,6 @@ import "github.com/spf13/cobra"
 func operatingCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newServeCommand(),
+		newStatusCommand(),
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 )
@@ -177,6 +178,8 @@ func TestObjectsThatComeAndGo(t *testing.T) {
 	}{
 		{"--set=webhook.enabled=false", "ValidatingWebhookConfiguration/csrgate", true},
 		{"--set=podDisruptionBudget.enabled=false", "PodDisruptionBudget/csrgate", true},
+		{"--set=webhook.enabled=false", "Job/csrgate-status", true},
+		{"--set=statusCheck.enabled=false", "Job/csrgate-status", true},
 		{"--api-versions=networking.gke.io/v1", "ResourceQuota/csrgate-priority", false},
 		{"--set=monitoring.dashboard.enabled=true", "ConfigMap/csrgate-dashboard", false},
 	} {
@@ -194,4 +197,13 @@ func TestArgoCDClosesTheGateLast(t *testing.T) {
 		}
 	}
 	expect(t, "waves", waves, map[string]string{"ValidatingWebhookConfiguration/csrgate": "1"})
+}
+
+func TestTheStatusCheckCanChangeNothingThatMatters(t *testing.T) {
+	t.Parallel()
+	r := render(t)
+	expect(t, "writes", writes(rights(t, r, "csrgate-status")), []string{"create configmaps csrgate-policy-probe in gate", "patch configmaps csrgate-policy-probe in gate"})
+	// Or the Service would send it reviews.
+	expect(t, "the Job's component", get[batchv1.Job](t, r, "Job/csrgate-status").Spec.Template.Labels["app.kubernetes.io/component"], "status")
+	expect(t, "the test's component", r["Pod/csrgate-test"].GetLabels()["app.kubernetes.io/component"], "status")
 }

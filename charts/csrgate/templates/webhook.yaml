@@ -113,5 +113,5 @@ webhooks:
     {{- include "csrgate.webhook.ownConfigMaps" . | nindent 4 }}
     matchConditions:
       - name: is-the-probe
-        expression: has(request.dryRun) && request.dryRun && has(object.metadata.name) && object.metadata.name == '{{ $name }}-probe'
+        expression: has(request.dryRun) && request.dryRun && has(object.metadata.name) && object.metadata.name == '{{ include "csrgate.policyConfigMap" . }}-probe'
 {{- end }}
