@@ -50,6 +50,7 @@ type Mirror struct {
 	put      func(string, runtime.Object)
 	remove   func(string)
 	notify   func(bool)
+	keyOf    func(metav1.Object) string
 	keys     sets.Set[string]
 
 	mu sync.Mutex
@@ -73,6 +74,7 @@ func New[List, Object runtime.Object](client Client[List], options Options[Objec
 		},
 		remove: options.Remove,
 		notify: options.Current,
+		keyOf:  func(object metav1.Object) string { return cache.MetaObjectToName(object).String() },
 		keys:   sets.New[string](),
 		fault:  errors.New("not read yet"),
 	}
@@ -154,11 +156,14 @@ func (m *Mirror) load(ctx context.Context) (string, error) {
 }
 
 func (m *Mirror) store(object any) (string, error) {
-	key, err := cache.MetaNamespaceKeyFunc(object)
-	typed, ok := object.(runtime.Object)
-	if err != nil || !ok {
+	typed, ok := object.(interface {
+		runtime.Object
+		metav1.Object
+	})
+	if !ok {
 		return "", fmt.Errorf("a %T among %s", object, m.resource)
 	}
+	key := m.keyOf(typed)
 	m.keys.Insert(key)
 	m.put(key, typed)
 	return key, nil

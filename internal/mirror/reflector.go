@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -63,9 +64,9 @@ func (s sink) Update(object any) error {
 }
 
 func (s sink) Delete(object any) error {
-	key, err := cache.MetaNamespaceKeyFunc(object)
+	deleted, err := meta.Accessor(object)
 	if err == nil {
-		s.mirror.forget(key)
+		s.mirror.forget(s.mirror.keyOf(deleted))
 	}
 	return err
 }

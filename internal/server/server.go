@@ -117,6 +117,7 @@ func (r *replica) newManager(stopping context.Context) (manager.Manager, error) 
 		mgr.Add(manager.RunnableFunc(r.cluster.Run)),
 		mgr.Add(manager.RunnableFunc(r.policy.run)),
 		mgr.Add(admission),
+		mgr.Add(r.leadership(stopping, r.lookBack()...)),
 		mgr.AddHealthzCheck("alive", healthz.Ping),
 		mgr.AddReadyzCheck("serving", func(*http.Request) error { return stopping.Err() }),
 		mgr.AddReadyzCheck("policy", func(*http.Request) error { return r.policy.loaded() }),

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/csrgate/csrgate/internal/mirror"
+)
+
+// A stopping leader gives up the Lease at once, so leaseTime is the wait after a crash only.
+const (
+	leaseName     = "csrgate"
+	leaseTime     = 8 * time.Second
+	renewDeadline = 6 * time.Second
+	renewInterval = time.Second
+)
+
+// duty is work that only the leader does. It is called at the start of each term, when a policy is in force.
+type duty func() clerk
+
+// clerk does a duty for one term. Put, Remove and Current come from the term's one watch, in order, and must not block.
+type clerk interface {
+	// Put takes each CSR, and each change of one. Requesters choose how many there are and how large, so a clerk keeps
+	// only what it must, and changes nothing.
+	Put(uid string, request *mirror.CSR)
+	Remove(uid string)
+	// Current(true) follows the Put of every CSR that exists, and Current(false) says that the watch is cut.
+	Current(current bool)
+	// Run works until the term ends.
+	Run(term context.Context)
+}
+
+// leadership stands for election until the replica begins to stop. The manager's own election would end the process,
+// and so the webhook, whenever the Lease is lost.
+func (r *replica) leadership(stopping context.Context, duties ...duty) manager.RunnableFunc {
+	return func(ctx context.Context) error {
+		ctx, resign := context.WithCancel(ctx)
+		defer resign()
+		defer context.AfterFunc(stopping, resign)()
+
+		// A replica that cannot judge must not take the Lease from one that can.
+		_ = wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
+			return r.policy.Current() != nil && r.cluster.Err() == nil, nil
+		})
+		var inTerm sync.Mutex
+		elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+			Lock: &resourcelock.LeaseLock{
+				LeaseMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: leaseName},
+				Client:    r.cluster.Client.CoordinationV1(),
+				// No two live processes share this, while a restarted one knows its own Lease and need not wait it out.
+				LockConfig: resourcelock.ResourceLockConfig{Identity: r.Replica + "_" + r.Listen},
+			},
+			LeaseDuration: leaseTime, RenewDeadline: renewDeadline, RetryPeriod: renewInterval, ReleaseOnCancel: true,
+			Callbacks: leaderelection.LeaderCallbacks{
+				OnStartedLeading: func(term context.Context) {
+					inTerm.Lock()
+					defer inTerm.Unlock()
+					if term.Err() == nil {
+						r.serveTerm(term, duties)
+					}
+				},
+				// Waits for the term's work to end.
+				OnStoppedLeading: func() { inTerm.Lock(); defer inTerm.Unlock() },
+			},
+		})
+		if err == nil {
+			wait.UntilWithContext(ctx, elector.Run, renewInterval)
+		}
+		return err
+	}
+}
+
+func (r *replica) serveTerm(term context.Context, duties []duty) {
+	var working sync.WaitGroup
+	defer working.Wait()
+	clerks := make([]clerk, len(duties))
+	for i, begin := range duties {
+		clerks[i] = begin()
+		working.Go(func() { clerks[i].Run(term) })
+	}
+	tell := func(news func(clerk)) {
+		for _, c := range clerks {
+			news(c)
+		}
+	}
+	mirror.CSRs(r.cluster.Client, mirror.Options[*mirror.CSR]{
+		Put:     func(uid string, request *mirror.CSR) { tell(func(c clerk) { c.Put(uid, request) }) },
+		Remove:  func(uid string) { tell(func(c clerk) { c.Remove(uid) }) },
+		Current: func(current bool) { tell(func(c clerk) { c.Current(current) }) },
+	}).Run(term)
+}
