@@ -87,12 +87,9 @@ func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
 }
 
 func (o *checkOptions) fromFiles(cmd *cobra.Command, names []string) (*docket, error) {
-	p, origin, err := loadPolicy(o.policyDir, nil)
-	if err != nil {
-		return nil, err
-	}
 	set := manifest.NewSet()
 	for _, path := range o.files {
+		var err error
 		if path == "-" {
 			err = set.Read("standard input", cmd.InOrStdin())
 		} else {
@@ -102,11 +99,15 @@ func (o *checkOptions) fromFiles(cmd *cobra.Command, names []string) (*docket, e
 			return nil, err
 		}
 	}
+	p, origin, err := loadPolicy(o.policyDir, set.Platforms)
+	if err != nil {
+		return nil, err
+	}
 	csrs, err := selectCSRs(set.CSRs, names)
 	if err == nil && len(csrs) == 0 {
 		err = errors.New("the input has no CertificateSigningRequest")
 	}
-	return &docket{csrs: csrs, gate: &gate.Gate{Inventory: set.Store, WeighEvidence: true}, policy: p, origin: origin, approver: o.approver}, err
+	return &docket{csrs: csrs, gate: &gate.Gate{Inventory: set.Store, Authorizer: set, WeighEvidence: true}, policy: p, origin: origin, approver: o.approver}, err
 }
 
 func selectCSRs(all []*certificatesv1.CertificateSigningRequest, names []string) ([]*certificatesv1.CertificateSigningRequest, error) {

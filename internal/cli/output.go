@@ -54,14 +54,21 @@ func printJSON[T any](w io.Writer, value T) error {
 
 // printTable lines up the rows under the header, as kubectl does. Cells may hold anyone's text.
 func printTable(w io.Writer, header []string, rows [][]string) error {
+	return startTable(w)(append([][]string{header}, rows...))
+}
+
+// startTable returns a function that prints more rows, in columns at least as wide as before.
+func startTable(w io.Writer) func(rows [][]string) error {
 	buffered := bufio.NewWriter(w)
 	table := printers.GetNewTabWriter(buffered)
-	for _, row := range append([][]string{header}, rows...) {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = text.Printable(cmp.Or(cell, "-"), maxCellBytes)
+	return func(rows [][]string) error {
+		for _, row := range rows {
+			cells := make([]string, len(row))
+			for i, cell := range row {
+				cells[i] = text.Printable(cmp.Or(cell, "-"), maxCellBytes)
+			}
+			_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
 		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+		return errors.Join(table.Flush(), buffered.Flush())
 	}
-	return errors.Join(table.Flush(), buffered.Flush())
 }

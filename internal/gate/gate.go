@@ -3,6 +3,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -42,6 +43,9 @@ type Rereader interface {
 type Authorizer interface {
 	IsAdmin(ctx context.Context, user string, groups []string) (bool, error)
 }
+
+// ErrUnasked is the answer of an Authorizer that has no cluster to ask. The rules that need it stay unchecked.
+var ErrUnasked = errors.New("no cluster was asked")
 
 // Kubelets fetches and verifies the certificate that a node's kubelet serves at one of the IPs, which no rule has denied.
 type Kubelets interface {
@@ -119,11 +123,12 @@ func newDecision(p *policy.Policy, r Request) Decision {
 }
 
 // LookBack returns what a CSR, approved at that time, breaks whoever approved it and whatever the Nodes were then.
-// It counts rules in warn too, and leaves out faults.
+// Rules that only warn do not count, as the gate would have let it through. Of faults, only an unreadable CSR counts:
+// padding one past a limit must not hide it.
 func (g *Gate) LookBack(ctx context.Context, p *policy.Policy, object *csr.Object, approved time.Time) Findings {
 	parsed, err := csr.Parse(object)
 	if err != nil {
-		return nil
+		return Fault(p, Request{CSR: object}, err).Violations
 	}
 	h := newHearing(p, policy.Request{CSR: parsed, Time: approved})
 	if h.aboutNode {
@@ -132,7 +137,7 @@ func (g *Gate) LookBack(ctx context.Context, p *policy.Policy, object *csr.Objec
 	}
 	var broken Findings
 	for _, result := range h.judge(ctx).standing {
-		if result.Err == nil && (result.Rule.Reads&^policy.TimeFact == 0 || result.Rule.LookBack) {
+		if result.Err == nil && p.Enforces(result.Rule) && (result.Rule.Reads&^policy.TimeFact == 0 || result.Rule.LookBack) {
 			broken = append(broken, newFinding(result.Rule.ID, result.Message))
 		}
 	}
@@ -145,8 +150,10 @@ func (g *Gate) gather(ctx context.Context, h *hearing) {
 	}
 	if g.Authorizer != nil && h.needs(policy.AdminFact) != nil {
 		admin, err := g.Authorizer.IsAdmin(ctx, h.request.CSR.CommonName, h.request.CSR.Organizations)
-		if h.adminErr = err; err == nil {
+		if err == nil {
 			h.facts.Admin = &admin
+		} else if !errors.Is(err, ErrUnasked) {
+			h.adminErr = err
 		}
 	}
 }
@@ -175,7 +182,7 @@ func (g *Gate) weighEvidence(ctx context.Context, h *hearing, d *Decision) {
 
 func (g *Gate) unchecked(h *hearing) []string {
 	var ids []string
-	if g.Authorizer == nil {
+	if h.adminErr == nil {
 		ids = h.needs(policy.AdminFact)
 	}
 	if g.Kubelets == nil && g.WeighEvidence {

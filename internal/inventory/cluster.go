@@ -201,23 +201,31 @@ func (c *Cluster) prepare(ctx context.Context) ([]*mirror.Mirror, error) {
 
 // readCertificate reserves the names in the API server's certificate: clients would take a node that had them for it.
 func (c *Cluster) readCertificate(ctx context.Context) error {
+	names, err := c.APIServerNames(ctx)
+	if err == nil {
+		c.Store.SetAPIServerNames(names)
+	}
+	return err
+}
+
+// APIServerNames returns the names and IPs in the API server's certificate.
+func (c *Cluster) APIServerNames(ctx context.Context) (names []string, _ error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.versionURL, http.NoBody)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return fmt.Errorf("reaching the API server: %w", err)
+		return nil, fmt.Errorf("reaching the API server: %w", err)
 	}
 	if response.TLS != nil { // Behind kubectl proxy there is none.
 		certificate := response.TLS.PeerCertificates[0]
-		names := slices.Clone(certificate.DNSNames)
+		names = slices.Clone(certificate.DNSNames)
 		for _, ip := range certificate.IPAddresses {
 			names = append(names, ip.String())
 		}
-		c.Store.setReserved(c.Store.apiServer, "certificate", names)
 	}
-	return response.Body.Close()
+	return names, response.Body.Close()
 }
 
 func ignoreNotFound(err error) error {

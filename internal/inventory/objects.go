@@ -55,6 +55,9 @@ func add[T any, Pointer interface {
 	return nil
 }
 
+// SetAPIServerNames takes in the names and IPs in the API server's certificate.
+func (s *Store) SetAPIServerNames(names []string) { s.setReserved(s.apiServer, "certificate", names) }
+
 func (s *Store) putNode(_ string, node *corev1.Node) { s.setNode(node.Name, trimNode(node)) }
 
 func (s *Store) putService(key string, service *corev1.Service) {

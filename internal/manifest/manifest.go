@@ -29,21 +29,26 @@ const csrKind = "CertificateSigningRequest"
 var errNoObject = errors.New("not a Kubernetes object: want YAML or JSON with apiVersion and kind, as kubectl get -o yaml prints")
 
 // wanted finds the kinds that a decision reads, in YAML or JSON.
-var wanted = regexp.MustCompile(`kind["']?\s*:\s*["']?(` + csrKind + `|Node|Machine|Service|ServiceCIDR|EndpointSlice)(List)?\b`)
+var wanted = regexp.MustCompile(`kind["']?\s*:\s*["']?(` + csrKind + `|` + factsKind + `|Node|Machine|Service|ServiceCIDR|EndpointSlice)(List)?\b`)
 
 // Set is the objects read so far.
 type Set struct {
 	// CSRs are in the order read. Of several copies of one, the last counts.
 	CSRs  []*certificatesv1.CertificateSigningRequest
 	Store *inventory.Store
+	// Platforms are those that a ClusterFacts names.
+	Platforms []string
 
 	positions map[identity]int
+	admins    map[string]bool
 }
 
 type identity struct{ name, uid string }
 
 // NewSet returns an empty Set.
-func NewSet() *Set { return &Set{Store: inventory.NewStore(), positions: map[identity]int{}} }
+func NewSet() *Set {
+	return &Set{Store: inventory.NewStore(), positions: map[identity]int{}, admins: map[string]bool{}}
+}
 
 // ReadPath reads a file, or every YAML and JSON file under a directory, where those that hold no objects are passed over.
 func (s *Set) ReadPath(path string) error {
@@ -132,6 +137,9 @@ func (s *Set) add(object []byte, implied metav1.TypeMeta) error {
 			}
 		}
 		return nil
+	}
+	if header.TypeMeta == NewClusterFacts().TypeMeta {
+		return s.addFacts(object)
 	}
 	if kind := header.GroupVersionKind(); kind.Kind != csrKind || kind.Group != certificatesv1.GroupName {
 		return s.Store.Add(kind, object)
