@@ -26,50 +26,41 @@ func stoppedBy(entry string, err error) error {
 	return mentions(fmt.Sprint(err), fmt.Sprintf("failed calling webhook %q", entry))
 }
 
-func submitJoin(t *testing.T, node string) *controlplane.CSR {
-	t.Helper()
-	bootstrapper, err := cluster.Bootstrapper(t.Context())
-	check(t, err)
-	csr, err := bootstrapper.CreateCSR(t.Context(), controlplane.NodeClientRequest(node))
-	check(t, err)
-	return csr
-}
-
-func waitUntilIssued(t *testing.T, csr *controlplane.CSR) {
-	t.Helper()
-	_, err := cluster.Admin.WaitForCertificate(t.Context(), csr.Name)
-	check(t, err)
-}
-
 func TestWithNoReplicaUp(t *testing.T) {
-	gate, dev := installStopped(t, controlplane.GateOptions{}), controlplane.Person("dev")
-	ctx := t.Context()
+	gate, ctx := installStopped(t, controlplane.GateOptions{}), t.Context()
 	approveInOutage := func(csr *controlplane.CSR) (string, error) {
 		return cluster.Admin.Kubectl(ctx, "certificate", "approve", csr.Name, "--as=alice", "--as-group=system:masters", "--as-group=csrgate:outage")
 	}
 
 	t.Run("a good approval stops, an administrator's too", func(t *testing.T) {
-		csr := submit(t, dev, controlplane.ClientRequest("dev"))
+		csr := goodCSR(t)
 		check(t, stoppedBy(closedEntry, alice().Approve(ctx, csr.Name)))
 		check(t, stoppedBy(closedEntry, cluster.Admin.Approve(ctx, csr.Name)))
 	})
 	t.Run("a denial passes", func(t *testing.T) {
-		_, err := alice().Kubectl(ctx, "certificate", "deny", submit(t, dev, controlplane.ClientRequest("dev")).Name)
+		_, err := alice().Kubectl(ctx, "certificate", "deny", goodCSR(t).Name)
 		check(t, err)
 	})
 	t.Run("the outage group's approval is issued", func(t *testing.T) {
-		csr := submit(t, dev, controlplane.ClientRequest("dev"))
+		csr := goodCSR(t)
 		_, err := approveInOutage(csr)
 		check(t, err)
-		waitUntilIssued(t, csr)
+		wantIssued(t, csr)
 	})
 	t.Run("a node's renewal is issued", func(t *testing.T) {
-		waitUntilIssued(t, submit(t, controlplane.Kubelet("worker-1"), controlplane.NodeClientRequest("worker-1")))
+		wantIssued(t, submit(t, controlplane.Kubelet("worker-1"), controlplane.NodeClientRequest("worker-1")))
+	})
+	t.Run("the API server counts both as the alert expects", func(t *testing.T) {
+		page, err := cluster.Admin.Kubectl(ctx, "get", "--raw=/metrics")
+		check(t, err)
+		check(t, mentions(page,
+			`apiserver_admission_webhook_rejection_count{error_type="calling_webhook_error",name="`+closedEntry,
+			`apiserver_admission_webhook_fail_open_count{name="`+outageEntry))
 	})
 	t.Run("an approved CSR can be annotated, but not so as to become a CA", func(t *testing.T) {
 		request := controlplane.ClientRequest("dev")
 		request.Signer = "issuers.cert-manager.io/default.ca"
-		csr := submit(t, dev, request)
+		csr := submit(t, controlplane.Person("dev"), request)
 		_, err := approveInOutage(csr)
 		check(t, err)
 		annotate := func(key string, subresource ...string) error {
@@ -86,7 +77,7 @@ func TestWithNoReplicaUp(t *testing.T) {
 		check(t, gate.SetPolicy(ctx, map[string]string{"settings.yaml": "mode: enforce"}))
 	})
 	t.Run("a join waits for a replica, and then the outage group is judged like anyone", func(t *testing.T) {
-		join := submitJoin(t, "worker-2")
+		join := askToJoin(t, "worker-2")
 		eventually(t, func() error {
 			audit, err := os.ReadFile(cluster.AuditLog)
 			check(t, err)
@@ -100,12 +91,12 @@ func TestWithNoReplicaUp(t *testing.T) {
 		check(t, gate.Replica().Start())
 		defer gate.Replica().Kill()
 		check(t, gate.Replica().WaitReady(ctx))
-		waitUntilIssued(t, join)
-		output, _ := approveInOutage(submit(t, dev, controlplane.ClientRequest("system:admin")))
+		wantIssued(t, join)
+		output, _ := approveInOutage(badCSR(t))
 		check(t, mentions(output, "csrgate refused", "[reserved-identity]"))
 	})
 	t.Run("one command takes the gate out", func(t *testing.T) {
-		csr := submit(t, dev, controlplane.ClientRequest("dev"))
+		csr := goodCSR(t)
 		_, err := cluster.Admin.Kubectl(ctx, "delete", "validatingwebhookconfiguration", "-l", "csrgate.io/webhook=true")
 		check(t, err)
 		eventually(t, func() error { return alice().Approve(ctx, csr.Name) })
@@ -114,10 +105,10 @@ func TestWithNoReplicaUp(t *testing.T) {
 
 func TestWithNoReplicaUpAJoinPassesIfTheChartSaysSo(t *testing.T) {
 	installStopped(t, controlplane.GateOptions{Values: "outage: {nodeBootstrap: {enabled: true}}"})
-	waitUntilIssued(t, submitJoin(t, "worker-1"))
+	wantIssued(t, askToJoin(t, "worker-1"))
 }
 
 func TestWithNoReplicaUpWarnModeStopsNothing(t *testing.T) {
 	installStopped(t, controlplane.GateOptions{Settings: "mode: warn"})
-	check(t, alice().Approve(t.Context(), submit(t, controlplane.Person("dev"), controlplane.ClientRequest("system:admin")).Name))
+	check(t, alice().Approve(t.Context(), badCSR(t).Name))
 }

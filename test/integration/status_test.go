@@ -154,11 +154,8 @@ func TestStatusOfAHealthyGateListsItsBacklogAndLeavesNothingBehind(t *testing.T)
 	s := newStatusScene(t, controlplane.GateOptions{})
 	s.expect(true, false, nil, "Available: yes", "Degraded:  no", "csrgate-1", "enforce")
 	report := s.report()
-	metrics, err := s.Replica().Metrics(t.Context())
-	check(t, err)
-	check(t, mentions(metrics, fmt.Sprintf("csrgate_policy_info{hash=%q", report.Replicas[0].Policy), "csrgate_policy_load_errors_total 0"))
-	if !report.Reached {
-		t.Error("the API server was not seen to call")
+	if !report.Reached || report.Replicas[0].Policy != policyHash(t, s.Replica()) {
+		t.Errorf("want proof of the API server's call, and the replica's hash: %+v", report)
 	}
 	configMaps, err := cluster.Admin.Kubectl(t.Context(), "get", "configmaps", "--all-namespaces", "--output=name")
 	if err != nil || strings.Contains(configMaps, "probe") {
@@ -166,7 +163,7 @@ func TestStatusOfAHealthyGateListsItsBacklogAndLeavesNothingBehind(t *testing.T)
 	}
 
 	dev := controlplane.Person("dev")
-	check(t, alice().Approve(t.Context(), submit(t, dev, controlplane.ClientRequest("dev")).Name))
+	check(t, alice().Approve(t.Context(), goodCSR(t).Name))
 	submit(t, dev, controlplane.ClientRequest("dev").Named("waits\x1b[2J"))
 	for _, name := range []string{"bad-1", "bad-2"} {
 		csr := submit(t, dev, controlplane.ClientRequest("system:thing").Named(name))
@@ -202,14 +199,11 @@ func TestStatusAsReplicasAreLostAndComeBack(t *testing.T) {
 
 func TestStatusOfABrokenPolicyNamesItsLine(t *testing.T) {
 	s := newStatusScene(t, controlplane.GateOptions{})
-	// The label gets it past /policy, as in an upgrade.
-	_, err := cluster.Admin.Kubectl(t.Context(), "patch", "configmap", controlplane.PolicyConfigMap, "--namespace="+controlplane.GateNamespace,
-		`--patch={"metadata": {"labels": {"csrgate.io/version": "next"}}, "data": {"settings.yaml": "\nmodus: warn"}}`)
-	check(t, err)
+	breakPolicy(t)
 	waitForMetric(t, s.Replica(), 1, "csrgate_policy_degraded")
-	s.expect(true, true, []string{"degraded policy"}, "settings.yaml:2", "modus", "last good policy")
+	s.expect(true, true, []string{"degraded policy"}, "settings.yaml:1", "fromTheFuture", "last good policy")
 
-	check(t, cluster.Admin.CoreV1().ConfigMaps(controlplane.GateNamespace).Delete(t.Context(), controlplane.PolicyConfigMap, metav1.DeleteOptions{}))
+	deletePolicy(t)
 	s.expect(true, true, []string{"degraded policy"}, "not found")
 }
 
