@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -75,9 +74,8 @@ func (in *inspection) groupPending(ctx context.Context) error {
 		return err
 	}
 	groups := map[cause]*Backlog{}
-	if err := mirror.New(in.client.CertificatesV1().CertificateSigningRequests(), mirror.Options[*certificatesv1.CertificateSigningRequest]{
-		Resource: "CSRs",
-		Put: func(_ string, c *certificatesv1.CertificateSigningRequest) {
+	if err := mirror.CSRs(in.client, mirror.Options[*mirror.CSR]{
+		Put: func(_ string, c *mirror.CSR) {
 			if csr.StateOf(c) != csr.Pending {
 				return
 			}
@@ -100,7 +98,7 @@ func (in *inspection) groupPending(ctx context.Context) error {
 	return nil
 }
 
-func causeOf(c *certificatesv1.CertificateSigningRequest, event *corev1.Event) cause {
+func causeOf(c *mirror.CSR, event *corev1.Event) cause {
 	signer := audit.SignerLabel(c.Spec.SignerName)
 	switch {
 	case event == nil:

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/csrgate/csrgate/test/controlplane"
 )
 
@@ -49,7 +51,10 @@ func TestHelmManagesAReleaseWhoseGateIsDown(t *testing.T) {
 			_, err = helm("rollback", "gate", "1")
 			check(t, err)
 			check(t, approve())
-			_, err = helm("rollback", "gate", "2")
+
+			// An upgrade puts back a gate that was taken out.
+			check(t, cluster.Admin.AdmissionregistrationV1().ValidatingWebhookConfigurations().Delete(t.Context(), "gate-csrgate", metav1.DeleteOptions{}))
+			_, err = upgrade(ownCertificate...)
 			check(t, err)
 			check(t, stoppedBy(closedEntry, approve()))
 

@@ -32,9 +32,8 @@ type statusScene struct {
 	apiServer string
 }
 
-func newStatusScene(t *testing.T, options controlplane.GateOptions) statusScene {
-	options.Replicas = 2
-	s := statusScene{T: t, Gate: install(t, options)}
+func newStatusScene(t *testing.T) statusScene {
+	s := statusScene{T: t, Gate: install(t, controlplane.GateOptions{Replicas: 2})}
 	pods := cluster.Admin.CoreV1().Pods(controlplane.GateNamespace)
 	t.Cleanup(func() {
 		check(t, pods.DeleteCollection(context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{}))
@@ -151,7 +150,7 @@ func (s statusScene) expect(available, degraded bool, findings []string, words .
 }
 
 func TestStatusOfAHealthyGateListsItsBacklogAndLeavesNothingBehind(t *testing.T) {
-	s := newStatusScene(t, controlplane.GateOptions{})
+	s := newStatusScene(t)
 	s.expect(true, false, nil, "Available: yes", "Degraded:  no", "csrgate-1", "enforce")
 	report := s.report()
 	if !report.Reached || report.Replicas[0].Policy != policyHash(t, s.Replica()) {
@@ -185,7 +184,7 @@ func TestStatusOfAHealthyGateListsItsBacklogAndLeavesNothingBehind(t *testing.T)
 }
 
 func TestStatusAsReplicasAreLostAndComeBack(t *testing.T) {
-	s := newStatusScene(t, controlplane.GateOptions{})
+	s := newStatusScene(t)
 	s.lose(s.Replicas()[0])
 	s.expect(true, true, []string{"degraded replicas"}, "csrgate-0 is not ready", "1 of 2 replicas")
 	s.lose(s.Replicas()[1])
@@ -198,7 +197,7 @@ func TestStatusAsReplicasAreLostAndComeBack(t *testing.T) {
 }
 
 func TestStatusOfABrokenPolicyNamesItsLine(t *testing.T) {
-	s := newStatusScene(t, controlplane.GateOptions{})
+	s := newStatusScene(t)
 	breakPolicy(t)
 	waitForMetric(t, s.Replica(), 1, "csrgate_policy_degraded")
 	s.expect(true, true, []string{"degraded policy"}, "settings.yaml:1", "fromTheFuture", "last good policy")
@@ -208,7 +207,7 @@ func TestStatusOfABrokenPolicyNamesItsLine(t *testing.T) {
 }
 
 func TestStatusOfAWrongWebhookConfiguration(t *testing.T) {
-	s := newStatusScene(t, controlplane.GateOptions{})
+	s := newStatusScene(t)
 	stranger, err := controlplane.NewAuthority(t.TempDir(), "stranger")
 	check(t, err)
 	var original []admissionv1.ValidatingWebhook
