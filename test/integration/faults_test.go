@@ -15,6 +15,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/csrgate/csrgate/test/controlplane"
 )
@@ -47,6 +48,24 @@ func TestApprovalsGoOnWhenOneReplicaOfTwoIsKilled(t *testing.T) {
 		check(t, replica.Start())
 		check(t, replica.WaitReady(t.Context()))
 	}
+}
+
+func TestALeaderThatLosesItsLeaseGoesOnJudging(t *testing.T) {
+	replica := install(t, controlplane.GateOptions{}).Replica()
+	leases := cluster.Admin.CoordinationV1().Leases(controlplane.GateNamespace)
+	leads := func() error {
+		lease, err := leases.Get(t.Context(), controlplane.GateName, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		return mentions(*lease.Spec.HolderIdentity, replica.Name)
+	}
+	eventually(t, leads)
+	stream := startStream(t)
+	_, err := leases.Patch(t.Context(), controlplane.GateName, types.MergePatchType, []byte(`{"spec": {"holderIdentity": "another"}}`), metav1.PatchOptions{})
+	check(t, err)
+	eventually(t, leads)
+	stream.waitUntilRight(t)
 }
 
 func TestApprovalsGoOnWhileThePolicyIsBrokenOrDeleted(t *testing.T) {
