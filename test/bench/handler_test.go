@@ -1,0 +1,62 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/csrgate/csrgate/internal/audit"
+	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/internal/policy"
+	"github.com/csrgate/csrgate/webhook"
+)
+
+// BenchmarkHandler is the request path without TLS or a cluster, for profiling:
+//
+//	go test ./test/bench -bench Handler -cpuprofile cpu.pprof
+func BenchmarkHandler(b *testing.B) {
+	must := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	store := inventory.NewStore()
+	for i := range usualNodes {
+		encoded, err := json.Marshal(node(i))
+		must(err)
+		must(store.Add(node(i).GroupVersionKind(), encoded))
+	}
+	defaults, err := policy.Load(nil, nil)
+	must(err)
+	auditor := audit.New(io.Discard, nil, "", prometheus.NewRegistry())
+	defer auditor.Close(b.Context())
+	handler := webhook.New(webhook.Options{Gate: &gate.Gate{Inventory: store}, Policy: func() *policy.Policy { return defaults }, Recorder: auditor})
+
+	for _, k := range kinds() {
+		if !k.allowed {
+			continue
+		}
+		w, err := (&bench{nodes: usualNodes}).newWorkload(b.Context(), k)
+		must(err)
+		w.csrs = w.csrs[:500]
+		reviews, err := w.reviews(0)
+		must(err)
+		b.Run(k.name, func(b *testing.B) {
+			b.ReportAllocs()
+			request := httptest.NewRequestWithContext(b.Context(), http.MethodPost, "/approval?timeout=10s", nil)
+			for i := 0; b.Loop(); i++ {
+				review, answer := reviews[i%len(reviews)], httptest.NewRecorder()
+				request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(review)), int64(len(review))
+				if handler.ServeHTTP(answer, request); !bytes.Contains(answer.Body.Bytes(), []byte(`"allowed":true`)) {
+					b.Fatal(answer.Body)
+				}
+			}
+		})
+	}
+}
