@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"time"
 
@@ -95,17 +96,30 @@ func eventsOf(e Entry) (events []Event) {
 		return nil
 	}
 	d := e.Decision
-	subject := "The approval by " + gate.Quote(d.Approver)
-	if e.Action == Annotate {
-		subject = "A change of annotations by " + gate.Quote(d.Approver)
-	}
-	add := func(kind string, reason Reason, verb string, findings gate.Findings) {
-		if len(findings) > 0 {
-			events = append(events, DecisionEvent(kind, reason, e.Request.CSR.Metadata.UID, d, findings, subject+" "+verb+": "+findings.String()))
+	for reason, findings := range Reasons(d) {
+		kind := corev1.EventTypeWarning
+		if reason == RuleWaived {
+			kind = corev1.EventTypeNormal
 		}
+		events = append(events, DecisionEvent(kind, reason, e.Request.CSR.Metadata.UID, d, findings, Describe(e.Action, d.Approver, reason, findings)))
 	}
-	add(corev1.EventTypeWarning, ApprovalRefused, "was refused", d.Violations)
-	add(corev1.EventTypeWarning, ApprovalWarning, "drew a warning", d.Warnings)
-	add(corev1.EventTypeNormal, RuleWaived, "met an exception", d.Waived)
 	return events
+}
+
+// Reasons yields a decision's refusals, warnings and waivers, where it has any, under their Event's reason.
+func Reasons(d *gate.Decision) iter.Seq2[Reason, gate.Findings] {
+	return func(yield func(Reason, gate.Findings) bool) {
+		offer := func(reason Reason, findings gate.Findings) bool { return len(findings) == 0 || yield(reason, findings) }
+		_ = offer(ApprovalRefused, d.Violations) && offer(ApprovalWarning, d.Warnings) && offer(RuleWaived, d.Waived)
+	}
+}
+
+// Describe puts into words what Reasons yields.
+func Describe(action Action, user string, reason Reason, findings gate.Findings) string {
+	subject := "The approval"
+	if action == Annotate {
+		subject = "A change of annotations"
+	}
+	verbs := map[Reason]string{ApprovalRefused: "was refused", ApprovalWarning: "drew a warning", RuleWaived: "met an exception"}
+	return fmt.Sprintf("%s by %s %s: %v", subject, gate.Quote(user), verbs[reason], findings)
 }

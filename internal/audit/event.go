@@ -48,6 +48,8 @@ type Event struct {
 	object  corev1.ObjectReference
 	message string
 	time    time.Time
+	// name is empty unless the Event must exist only once.
+	name string
 	// about is set for an Event about a decision.
 	about *aboutDecision
 }
@@ -75,6 +77,12 @@ func DecisionEvent(kind string, reason Reason, uid string, d *gate.Decision, fin
 	return event
 }
 
+// Once names the Event after its reason and its object's uid, so that the API server keeps one, whoever writes it.
+func (e Event) Once() Event {
+	e.name = "csrgate-" + strings.ToLower(string(e.reason)) + "-" + string(e.object.UID)
+	return e
+}
+
 func (e Event) kubernetes(replica string) *corev1.Event {
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{
@@ -91,6 +99,9 @@ func (e Event) kubernetes(replica string) *corev1.Event {
 		Source:              corev1.EventSource{Component: "csrgate"},
 		ReportingController: "csrgate",
 		ReportingInstance:   replica,
+	}
+	if e.name != "" {
+		event.Name, event.GenerateName = e.name, ""
 	}
 	if event.Namespace == "" {
 		event.Namespace = metav1.NamespaceDefault

@@ -142,6 +142,9 @@ func (e *Events) Write(ctx context.Context, batch Batch) {
 		event := batch.Events[0].kubernetes(e.replica)
 		if err = persist(ctx, func(ctx context.Context) error {
 			_, err := e.client.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
+			if event.Name != "" && apierrors.IsAlreadyExists(err) {
+				return nil
+			}
 			return err
 		}); err == nil {
 			batch.Events = batch.Events[1:]

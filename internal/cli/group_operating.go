@@ -6,5 +6,6 @@ func operatingCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newServeCommand(),
 		newStatusCommand(),
+		newAuditCommand(),
 	}
 }

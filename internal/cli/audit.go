@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/csrgate/csrgate/internal/trail"
+)
+
+type auditOptions struct {
+	kube   clusterFlags
+	output *format
+	logs   []string
+	since  time.Duration
+	filter trail.Filter
+	watch  bool
+}
+
+func newAuditCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "audit [-f LOG]...",
+		Short: "List refusals, warnings and waivers, and who approved which certificate",
+		Long: `List the refusals, warnings, waivers and approvals against the policy in the cluster's Events, which last an hour.
+
+With -f it reads the decision log instead, and also lists the certificates that are live and who approved them.
+Give it the logs of all replicas: any of them may have judged an approval, and only the leader logs certificates.`,
+		Example: `  csrgate audit --since 10m --rule node-takeover
+  csrgate audit --watch
+  kubectl -n csrgate logs -l app.kubernetes.io/component=webhook --tail=-1 | csrgate audit -f - --approver alice`,
+		Args: cobra.NoArgs,
+	}
+	o := &auditOptions{kube: addClusterFlags(cmd), output: addOutputFlag(cmd)}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&o.logs, "filename", "f", nil, "a decision log, or - for standard input (repeatable)")
+	flags.DurationVar(&o.since, "since", 0, "only what is newer than this, such as 10m or 720h")
+	flags.StringVar(&o.filter.Rule, "rule", "", "only what concerns the rule with this id")
+	flags.StringVar(&o.filter.Approver, "approver", "", "only what this user approved, or tried to")
+	flags.BoolVarP(&o.watch, "watch", "w", false, "go on listing new Events until interrupted")
+	cmd.MarkFlagsMutuallyExclusive("filename", "watch")
+	cmd.RunE = o.run
+	return cmd
+}
+
+func (o *auditOptions) run(cmd *cobra.Command, _ []string) error {
+	if o.since < 0 {
+		return fmt.Errorf("--since is %v, want a positive duration such as 10m", o.since)
+	} else if o.since > 0 {
+		o.filter.Since = time.Now().Add(-o.since)
+	}
+	if len(o.logs) > 0 {
+		return o.fromLogs(cmd)
+	}
+	cluster, err := o.kube.connect()
+	if err != nil {
+		return err
+	}
+	events := trail.NewEvents(cluster.Client, o.filter)
+	entries, err := events.List(cmd.Context())
+	switch {
+	case err != nil:
+		return err
+	case o.watch:
+		return o.follow(cmd, entries, events)
+	case *o.output == jsonFormat:
+		return printJSON(cmd.OutOrStdout(), entries)
+	case len(entries) == 0:
+		cmd.PrintErrln("No such Events. They last an hour; for what is older, read the decision log with -f.")
+		return nil
+	default:
+		return printTable(cmd.OutOrStdout(), entryHeader(), rowsOf(entries, entryRow))
+	}
+}
+
+// follow prints the entries so far and then each new one, as a row or a JSON document of its own.
+func (o *auditOptions) follow(cmd *cobra.Command, earlier []trail.Entry, events *trail.Events) error {
+	show := func(entry trail.Entry) error { return printJSON(cmd.OutOrStdout(), entry) }
+	var err error
+	if *o.output == jsonFormat {
+		for _, entry := range earlier {
+			err = errors.Join(err, show(entry))
+		}
+	} else {
+		printRows := startTable(cmd.OutOrStdout())
+		show = func(entry trail.Entry) error { return printRows([][]string{entryRow(entry)}) }
+		err = printRows(append([][]string{entryHeader()}, rowsOf(earlier, entryRow)...))
+	}
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	events.Follow(ctx, func(entry trail.Entry) {
+		if err = show(entry); err != nil {
+			stop()
+		}
+	})
+	return err
+}
+
+func (o *auditOptions) fromLogs(cmd *cobra.Command) error {
+	log := trail.NewLog(o.filter)
+	for _, path := range o.logs {
+		if err := readInput(cmd, path, log.Read); err != nil {
+			return err
+		}
+	}
+	if log.Lines == 0 {
+		return errors.New("the input has no line of csrgate's decision log: want the output of kubectl logs --tail=-1 for its pods")
+	}
+	report := log.Report(time.Now())
+	if *o.output == jsonFormat {
+		return printJSON(cmd.OutOrStdout(), report)
+	}
+	return printAuditReport(cmd.OutOrStdout(), report)
+}
+
+func printAuditReport(w io.Writer, report trail.Report) error {
+	var out bytes.Buffer
+	table := func(header []string, rows [][]string) {
+		if len(rows) > 0 {
+			_ = printTable(&out, header, rows) // A buffer takes everything.
+			out.WriteByte('\n')
+		}
+	}
+	table(entryHeader(), rowsOf(report.Entries, entryRow))
+	table([]string{"APPROVED", "CSR", "SUBJECT", "SERIAL", "EXPIRES", "APPROVER", "RULES"}, rowsOf(report.Certificates, certificateRow))
+
+	fmt.Fprintf(&out, "Certificates: %d live, %d expired.\n", len(report.Certificates), report.Expired)
+	unaccounted := 0
+	for _, c := range report.Certificates {
+		if c.Attribution != trail.Logged && c.Attribution != trail.Ambiguous {
+			unaccounted++
+		}
+	}
+	note := func(count int, format string) {
+		if count > 0 {
+			fmt.Fprintf(&out, format+"\n", count)
+		}
+	}
+	note(unaccounted, "Live with no logged approval: %d. The gate was out or not yet installed, or a replica's log is missing.")
+	note(len(report.Unissued), "Allowed with no logged certificate: %d. The write failed, nothing has signed, or the leader's log is missing.")
+	note(report.Damaged, "Lines that were cut or mangled: %d.")
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func entryHeader() []string { return []string{"WHEN", "WHAT", "CSR", "REQUESTER", "APPROVER", "RULES"} }
+
+func entryRow(e trail.Entry) []string {
+	return []string{timeCell(e.Time), string(e.Reason), e.CSR, e.Requester, e.Approver, strings.Join(e.Rules, ",")}
+}
+
+func certificateRow(c trail.Certificate) []string {
+	approver := strings.Join(c.Approvers, " or ")
+	if c.Attribution != trail.Logged {
+		// It goes first, since a long cell is cut.
+		approver = strings.TrimSpace("(" + string(c.Attribution) + ") " + approver)
+	}
+	return []string{timeCell(c.Approved), c.CSR, c.Subject, c.Serial, timeCell(c.NotAfter), approver, strings.Join(c.Rules, ",")}
+}
+
+func timeCell(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+func rowsOf[Item any](items []Item, row func(Item) []string) [][]string {
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return rows
+}
