@@ -2,6 +2,7 @@
 package cases
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -85,6 +86,13 @@ func (c *Case) Place() string {
 	return c.source.Place(nil)
 }
 
+// WithoutSettings returns the case as it would be without settings of its own.
+func (c *Case) WithoutSettings() *Case {
+	plain := *c
+	plain.settings = nil
+	return &plain
+}
+
 func (c *Case) errorf(path document.Path, format string, args ...any) error {
 	if c.source == nil {
 		return fmt.Errorf("%v: %w", path, fmt.Errorf(format, args...))
@@ -94,12 +102,22 @@ func (c *Case) errorf(path document.Path, format string, args ...any) error {
 
 // ReadFile reads a case file.
 func ReadFile(path string) ([]Case, error) {
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	return Read(path, file)
+}
+
+// OfProfile returns the requests that a profile's platform files.
+func OfProfile(name string) ([]Case, error) {
+	path := "profiles/cases/" + name + ".yaml"
+	content, err := policies.FS.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Read("policies/"+path, bytes.NewReader(content))
 }
 
 // Read reads the cases of every document in the content. The name is for errors.

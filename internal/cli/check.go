@@ -25,6 +25,7 @@ type checkOptions struct {
 	files     []string
 	policyDir string
 	approver  csr.User
+	nodes     bool
 	showInput bool
 	output    *format
 }
@@ -40,13 +41,17 @@ type docket struct {
 
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [NAME...] [-f FILE|DIR|-]...",
+		Use:   "check [NAME...] [-f FILE|DIR|-]... [--nodes]",
 		Short: "Judge CSRs, and change nothing",
 		Long: `Judge CSRs as if they were approved now, and change nothing.
 
 With -f no cluster is needed: Nodes, Machines, Services, ServiceCIDRs and EndpointSlices come from the files too.
-Without it, check judges the named or all CSRs of the cluster under the installed policy, else the defaults.`,
+Without it, check judges the named or all CSRs of the cluster under the installed policy, else the defaults.
+
+With --nodes it judges the renewal and the serving request that each named Node, or every Node, will file. Unless --approver
+says otherwise, their approvers are those that the policy names, else kube-controller-manager and an administrator.`,
 		Example: `  csrgate check
+  csrgate check --nodes --policy ./policy
   csrgate check csr-8b2mz --policy ./policy --approver alice
   kubectl get csr,nodes -o yaml | csrgate check -f - -o json`,
 	}
@@ -56,12 +61,16 @@ Without it, check judges the named or all CSRs of the cluster under the installe
 	flags.StringVar(&o.policyDir, "policy", "", "judge by the policy in this directory")
 	flags.StringVar(&o.approver.Username, "approver", "", "judge as if this user approved; in a cluster, by default you")
 	flags.StringArrayVar(&o.approver.Groups, "approver-group", nil, "a group of the approver (repeatable)")
+	flags.BoolVar(&o.nodes, "nodes", false, "judge the requests that Nodes will file, instead of CSRs")
 	flags.BoolVar(&o.showInput, "show-input", false, "print the input that Rego sees for each CSR, instead of the decision")
 	cmd.RunE = o.run
 	return cmd
 }
 
 func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
+	if o.nodes {
+		return o.runOnNodes(cmd, names)
+	}
 	gather := o.fromCluster
 	if len(o.files) > 0 {
 		gather = o.fromFiles
@@ -71,14 +80,20 @@ func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	decisions, err := d.decide(cmd.Context(), o.showInput)
+	if err != nil {
+		return err
+	}
+	return o.report(cmd, decisions, func() error { return printDecisions(cmd.OutOrStdout(), d, decisions) })
+}
+
+func (o *checkOptions) report(cmd *cobra.Command, decisions []gate.Decision, forPeople func() error) (err error) {
 	switch {
-	case err != nil:
 	case o.showInput:
 		err = printInputs(cmd, decisions)
 	case *o.output == jsonFormat:
 		err = printJSON(cmd.OutOrStdout(), decisions)
 	default:
-		err = printDecisions(cmd.OutOrStdout(), d, decisions)
+		err = forPeople()
 	}
 	if err == nil && slices.ContainsFunc(decisions, func(d gate.Decision) bool { return !d.Allowed }) {
 		return errRefused
@@ -87,27 +102,31 @@ func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
 }
 
 func (o *checkOptions) fromFiles(cmd *cobra.Command, names []string) (*docket, error) {
-	set := manifest.NewSet()
+	d, set, err := o.readFiles(cmd)
+	if err != nil {
+		return nil, err
+	}
+	if d.csrs, err = selectCSRs(set.CSRs, names); err == nil && len(d.csrs) == 0 {
+		err = errors.New("the input has no CertificateSigningRequest")
+	}
+	return d, err
+}
+
+func (o *checkOptions) readFiles(cmd *cobra.Command) (d *docket, set *manifest.Set, err error) {
+	set = manifest.NewSet()
 	for _, path := range o.files {
-		var err error
 		if path == "-" {
 			err = set.Read("standard input", cmd.InOrStdin())
 		} else {
 			err = set.ReadPath(path)
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	p, origin, err := loadPolicy(o.policyDir, set.Platforms)
-	if err != nil {
-		return nil, err
-	}
-	csrs, err := selectCSRs(set.CSRs, names)
-	if err == nil && len(csrs) == 0 {
-		err = errors.New("the input has no CertificateSigningRequest")
-	}
-	return &docket{csrs: csrs, gate: &gate.Gate{Inventory: set.Store, Authorizer: set, WeighEvidence: true}, policy: p, origin: origin, approver: o.approver}, err
+	d = &docket{gate: &gate.Gate{Inventory: set.Store, Authorizer: set, WeighEvidence: true}, approver: o.approver}
+	d.policy, d.origin, err = loadPolicy(o.policyDir, set.Platforms)
+	return d, set, err
 }
 
 func selectCSRs(all []*certificatesv1.CertificateSigningRequest, names []string) ([]*certificatesv1.CertificateSigningRequest, error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/policy"
 )
 
 // printDecisions writes a table, then the reasons for each CSR that has any, then a summary.
@@ -21,30 +22,20 @@ func printDecisions(w io.Writer, d *docket, decisions []gate.Decision) error {
 	out := bufio.NewWriter(w)
 	var rows [][]string
 	var unchecked []string
-	refused, settled := 0, 0
+	settled := 0
 	for i, decision := range decisions {
 		state := csr.StateOf(d.csrs[i])
-		rules := slices.Concat(decision.Violations.Rules(), decision.Warnings.Rules(), decision.Evidence.Rules())
 		rows = append(rows, []string{
-			decision.CSR, strings.TrimPrefix(decision.Signer, "kubernetes.io/"), decision.Requester, string(state), verdictOf(&decision), strings.Join(rules, ","),
+			decision.CSR, strings.TrimPrefix(decision.Signer, "kubernetes.io/"), decision.Requester, string(state), verdictOf(&decision), rulesOf(&decision),
 		})
-		if !decision.Allowed {
-			if refused++; state != csr.Pending {
-				settled++
-			}
+		if !decision.Allowed && state != csr.Pending {
+			settled++
 		}
 		unchecked = append(unchecked, decision.Unchecked...)
 	}
-	if len(rows) > 0 {
-		if err := printTable(out, []string{"CSR", "SIGNER", "REQUESTER", "STATE", "VERDICT", "RULES"}, rows); err != nil {
-			return err
-		}
-		_, _ = fmt.Fprintln(out)
+	if err := printVerdicts(out, []string{"CSR", "SIGNER", "REQUESTER", "STATE", "VERDICT", "RULES"}, rows, d, decisions); err != nil {
+		return err
 	}
-	for i := range decisions {
-		printReasons(out, &decisions[i])
-	}
-	_, _ = fmt.Fprintf(out, "%d allowed, %d refused, under %s (policy %s).\n", len(decisions)-refused, refused, d.origin, d.policy.Hash)
 	if settled > 0 {
 		_, _ = fmt.Fprintf(out, "%d of the refused are no longer pending, and were judged on the Nodes as they are now.\n", settled)
 	}
@@ -52,6 +43,35 @@ func printDecisions(w io.Writer, d *docket, decisions []gate.Decision) error {
 		_, _ = fmt.Fprintf(out, "Not checked, for want of a cluster: %s.\n", strings.Join(slices.Compact(unchecked), ", "))
 	}
 	return out.Flush()
+}
+
+func printVerdicts(out *bufio.Writer, header []string, rows [][]string, d *docket, decisions []gate.Decision) error {
+	if len(rows) > 0 {
+		if err := printTable(out, header, rows); err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintln(out)
+	}
+	refused := 0
+	for i := range decisions {
+		if printReasons(out, &decisions[i]); !decisions[i].Allowed {
+			refused++
+		}
+	}
+	_, err := fmt.Fprintf(out, "%d allowed, %d refused, under %s.\n", len(decisions)-refused, refused, describePolicy(d.policy, d.origin))
+	return err
+}
+
+// describePolicy names the profiles too, since some turn themselves on.
+func describePolicy(p *policy.Policy, origin string) string {
+	if profiles := p.Settings.Profiles; len(profiles) > 0 {
+		return fmt.Sprintf("%s (policy %s, profiles: %s)", origin, p.Hash, strings.Join(profiles, ", "))
+	}
+	return fmt.Sprintf("%s (policy %s)", origin, p.Hash)
+}
+
+func rulesOf(d *gate.Decision) string {
+	return strings.Join(slices.Concat(d.Violations.Rules(), d.Warnings.Rules(), d.Evidence.Rules()), ",")
 }
 
 func verdictOf(d *gate.Decision) string {

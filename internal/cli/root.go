@@ -34,21 +34,10 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 
-	root := &cobra.Command{
-		Use:   "csrgate",
-		Short: "Hold every approval of a CertificateSigningRequest to one Rego policy",
-		Long: `Hold every approval of a CertificateSigningRequest to one Rego policy.
-
-Exit status: 0 if all was allowed or passed, 1 if something was refused or failed, 2 if the command could not run.`,
-		SilenceUsage:  true,
-		SilenceErrors: true,
-	}
+	root := NewCommand()
 	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl csrgate"}
 	}
-	addGroup(root, "Judge and approve CSRs:", approvingCommands())
-	addGroup(root, "Run the gate:", operatingCommands())
-	root.AddCommand(newVersionCommand())
 	root.SetArgs(args[1:])
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
@@ -65,6 +54,24 @@ Exit status: 0 if all was allowed or passed, 1 if something was refused or faile
 		}
 		return exitCannotRun
 	}
+}
+
+// NewCommand returns csrgate with all its commands.
+func NewCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "csrgate",
+		Short: "Hold every approval of a CertificateSigningRequest to one Rego policy",
+		Long: `Hold every approval of a CertificateSigningRequest to one Rego policy.
+
+Exit status: 0 if all was allowed or passed, 1 if something was refused or failed, 2 if the command could not run.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	addGroup(root, "Judge and approve CSRs:", approvingCommands())
+	addGroup(root, "Write a policy:", authoringCommands())
+	addGroup(root, "Run the gate:", operatingCommands())
+	root.AddCommand(newVersionCommand())
+	return root
 }
 
 func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {

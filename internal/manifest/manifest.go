@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -17,9 +18,11 @@ import (
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/text"
 )
@@ -29,14 +32,14 @@ const csrKind = "CertificateSigningRequest"
 var errNoObject = errors.New("not a Kubernetes object: want YAML or JSON with apiVersion and kind, as kubectl get -o yaml prints")
 
 // wanted finds the kinds that a decision reads, in YAML or JSON.
-var wanted = regexp.MustCompile(`kind["']?\s*:\s*["']?(` + csrKind + `|` + factsKind + `|Node|Machine|Service|ServiceCIDR|EndpointSlice)(List)?\b`)
+var wanted = regexp.MustCompile(`kind["']?\s*:\s*["']?(` + csrKind + `|` + factsKind + `|Node|Machine|Service|ServiceCIDR|EndpointSlice|ClusterVersion)(List)?\b`)
 
 // Set is the objects read so far.
 type Set struct {
 	// CSRs are in the order read. Of several copies of one, the last counts.
 	CSRs  []*certificatesv1.CertificateSigningRequest
 	Store *inventory.Store
-	// Platforms are those that a ClusterFacts names.
+	// Platforms are the profiles that the cluster which these objects came from would have turned on.
 	Platforms []string
 
 	positions map[identity]int
@@ -68,7 +71,7 @@ func (s *Set) ReadPath(path string) error {
 }
 
 func (s *Set) readFile(path string, amongOthers bool) error {
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -141,10 +144,15 @@ func (s *Set) add(object []byte, implied metav1.TypeMeta) error {
 	if header.TypeMeta == NewClusterFacts().TypeMeta {
 		return s.addFacts(object)
 	}
-	if kind := header.GroupVersionKind(); kind.Kind != csrKind || kind.Group != certificatesv1.GroupName {
+	switch kind := header.GroupVersionKind(); kind.GroupKind() {
+	case schema.GroupKind{Group: certificatesv1.GroupName, Kind: csrKind}:
+		return s.addCSR(object, kind.Version)
+	case schema.GroupKind{Group: "config.openshift.io", Kind: "ClusterVersion"}:
+		s.Platforms = []string{"openshift"}
+		return nil
+	default:
 		return s.Store.Add(kind, object)
 	}
-	return s.addCSR(object, header.GroupVersionKind().Version)
 }
 
 func (s *Set) addCSR(object []byte, version string) error {
@@ -155,6 +163,7 @@ func (s *Set) addCSR(object []byte, version string) error {
 		}
 		return err
 	}
+	c.Spec.Request = withoutLeadingBlocks(c.Spec.Request)
 	if version == "v1beta1" {
 		applyV1beta1Defaults(c)
 	}
@@ -166,4 +175,19 @@ func (s *Set) addCSR(object []byte, version string) error {
 	s.positions[id] = len(s.CSRs)
 	s.CSRs = append(s.CSRs, c)
 	return nil
+}
+
+// withoutLeadingBlocks drops PEM blocks before the request, such as the key that openssl writes first.
+func withoutLeadingBlocks(request []byte) []byte {
+	for rest := request; len(request) <= csr.MaxRequestBytes; {
+		block, after := pem.Decode(rest)
+		if block == nil {
+			break
+		}
+		if block.Type == "CERTIFICATE REQUEST" {
+			return rest
+		}
+		rest = after
+	}
+	return request
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/csrgate/csrgate/internal/audit"
 	"github.com/csrgate/csrgate/internal/mirror"
 	"github.com/csrgate/csrgate/internal/policy"
+	"github.com/csrgate/csrgate/internal/preflight"
 )
 
 const (
@@ -216,11 +217,18 @@ func (l *livePolicy) swap(p *policy.Policy) {
 	}
 }
 
-// vet loads a proposed policy as this replica would, without putting it in force.
-func (l *livePolicy) vet(_ context.Context, files policy.Files) (warnings []string, err error) {
+// vet loads a proposed policy as this replica would, and tries it on the cluster's Nodes, without putting it in force.
+func (l *livePolicy) vet(ctx context.Context, files policy.Files) (warnings []string, err error) {
 	l.mu.Lock()
 	platforms := l.platforms
 	l.mu.Unlock()
-	_, err = policy.Load(files, platforms)
-	return nil, err
+	p, err := policy.Load(files, platforms)
+	if err != nil {
+		return nil, err
+	}
+	report, err := preflight.Run(ctx, p, l.replica.cluster.Store)
+	if err != nil { // The policy loads, and so must not be refused.
+		return []string{"the pre-flight did not run: " + err.Error()}, nil //nolint:nilerr // It is a warning.
+	}
+	return slices.Concat(report.Faults, report.Warnings), nil
 }

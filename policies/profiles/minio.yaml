@@ -1,7 +1,7 @@
 description: The MinIO operator, in the namespace minio-operator, with tenants that keep the default names.
 givesUp: >-
   The operator may get serving certificates for a tenant's Services, with a wildcard for all Services of the tenant's
-  namespace. For a tenant in the namespace default, that wildcard would cover the API server's name.
+  namespace. For a tenant in the namespace `default`, that wildcard would cover the API server's name.
 exceptions:
   - name: tenant
     reason: the operator has the kubelet signer sign a tenant's certificate
@@ -16,7 +16,6 @@ exceptions:
       - "minio.{namespace}"
       - "minio.{namespace}.svc"
       - "minio.{namespace}.svc.{domain}"
-      - "{tenant}-kes-hl-svc.{namespace}.svc.{domain}"
       - '\*.{namespace}.svc.{domain}'
   - name: kes
     reason: the operator has the kubelet signer sign the certificate of a tenant's key server
@@ -34,11 +33,13 @@ exceptions:
     match:
       signer: kubernetes.io/kubelet-serving
       requester: *operator
-      commonName: "system:node:{service}.minio-operator.svc*"
+      commonName: "system:node:{service}.minio-operator.svc"
       organizations: ["system:nodes"]
     waive: *no-node
     addresses:
       - operator
       - sts
+      - console
+      - minio-operator-service.minio-operator.svc
       - "{service}.minio-operator.svc"
-      - "{service}.minio-operator.svc.cluster.local"
+      - "{service}.minio-operator.svc.{domain}"

@@ -1,8 +1,8 @@
 description: OpenYurt's YurtHub and tunnel server, in kube-system.
 givesUp: >-
-  Any bootstrap token may get any node's identity through the client signer, where node-takeover does not apply. A node in
-  the group openyurt:yurthub may serve the API server's names, 10.96.0.1 and loopback. The tunnel server may serve its own
-  Services' names, loopback and any other address in 10.96.0.0/12. Another Service range needs an exception of your own.
+  Any bootstrap token may get any node's identity through the client signer, where node-takeover does not apply. Any node may
+  join the group openyurt:yurthub and any tenant's, and then serve the API server's names, 10.96.0.1 and loopback. The tunnel
+  server may serve its own Services' names, loopback and any other address in 10.96.0.0/12.
 exceptions:
   - name: yurthub-client
     reason: YurtHub takes its node's identity, with a group of its own
@@ -36,7 +36,7 @@ exceptions:
       requester: {users: ["system:serviceaccount:kube-system:yurt-tunnel-server"]}
       commonName: "system:node:tunnel-server"
       organizations: ["system:nodes"]
-    waive: [node-requester, node-known, node-listed]
+    waive: [node-subject, node-requester, node-known, node-listed] # node-subject, as the name fits no namePattern.
     addresses:
       - x-tunnel-server-svc
       - x-tunnel-server-svc.kube-system

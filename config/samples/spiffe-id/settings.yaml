@@ -1,0 +1,3 @@
+# yaml-language-server: $schema=../../../policies/schemas/settings.json
+custom:
+  trustDomain: example.com

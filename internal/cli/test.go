@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/csrgate/csrgate/internal/suite"
+	"github.com/csrgate/csrgate/internal/text"
+)
+
+type testOptions struct {
+	policyDir   string
+	only        string
+	minCoverage float64
+	builtIn     bool
+	verbose     bool
+}
+
+func newTestCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "test [--policy DIR] [FILE|DIR]...",
+		Short: "Run a policy's cases and Rego unit tests",
+		Long: `Run case files and Rego unit tests (*_test.rego), with coverage. No cluster is needed.
+
+Without --policy, tests run against the policy that they lie in, else the defaults. Without FILE or DIR, they come from the
+policy's directory, else the current one. A pre-flight then warns if the policy would refuse an ordinary node or an active
+profile's requests, and fails on a rule that errs or does not end.`,
+		Example: `  csrgate test policy
+  csrgate test --policy policy more-cases.yaml --run 'another group' -v
+  csrgate test --built-in`,
+	}
+	o := &testOptions{}
+	flags := cmd.Flags()
+	flags.StringVar(&o.policyDir, "policy", "", "test the policy in this directory")
+	flags.StringVar(&o.only, "run", "", "run only the tests whose names match this regular expression")
+	flags.Float64Var(&o.minCoverage, "min-coverage", 0, "fail if a Rego file's coverage is under this percentage")
+	flags.BoolVar(&o.builtIn, "built-in", false, "also test the built-in rules and profiles, under the defaults")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "list the tests that pass too")
+	cmd.RunE = o.run
+	return cmd
+}
+
+func (o *testOptions) run(cmd *cobra.Command, paths []string) error {
+	only, err := regexp.Compile(o.only)
+	if err != nil {
+		return fmt.Errorf("--run: %w", err)
+	}
+	if len(paths) == 0 && (o.policyDir != "" || !o.builtIn) {
+		paths = []string{cmp.Or(o.policyDir, ".")}
+	}
+	suites, err := suite.Find(o.policyDir, paths)
+	if err != nil {
+		return err
+	}
+	if o.builtIn {
+		suites.Of("").BuiltIn = true
+	}
+	ran, failed := 0, false
+	for _, s := range suites {
+		report, err := s.Run(cmd.Context(), only)
+		if err != nil && s.PolicyDir != "" {
+			return fmt.Errorf("testing %s: %w", s.PolicyDir, err)
+		} else if err != nil {
+			return err
+		}
+		ran += len(report.Results)
+		failed = !o.print(cmd.OutOrStdout(), cmp.Or(s.PolicyDir, "the defaults"), report) || failed
+	}
+	switch {
+	case failed:
+		return errRefused
+	case ran == 0 && o.only != "":
+		return fmt.Errorf("no test's name matches %q", o.only)
+	default:
+		return nil
+	}
+}
+
+// print writes a suite's report, and tells whether it passed.
+func (o *testOptions) print(w io.Writer, origin string, report *suite.Report) (passed bool) {
+	line := func(format string, args ...any) {
+		_, _ = fmt.Fprintln(w, text.Printable(fmt.Sprintf(format, args...), maxErrorLineBytes))
+	}
+	counts := map[suite.Outcome]int{}
+	for _, result := range report.Results {
+		if counts[result.Outcome]++; result.Outcome == suite.Passed && !o.verbose && len(result.Printed) == 0 {
+			continue
+		}
+		line("%-4s %s: %s", result.Outcome, result.Place, result.Name)
+		for _, detail := range result.Details {
+			line("     %s", detail)
+		}
+		for _, printed := range result.Printed {
+			line("     print: %s", printed)
+		}
+	}
+	for _, file := range report.Coverage {
+		summary := fmt.Sprintf("%.0f%% of %s", math.Floor(file.Percent), file.File)
+		if len(file.Missed) > 0 {
+			summary += "; lines not reached: " + strings.Trim(fmt.Sprint(file.Missed), "[]")
+		}
+		if file.Percent < o.minCoverage {
+			counts[suite.Failed]++
+			line("%s coverage under %v%%: %s", suite.Failed, o.minCoverage, summary)
+		} else {
+			line("coverage: %s", summary)
+		}
+	}
+	for _, fault := range report.Preflight.Faults {
+		counts[suite.Failed]++
+		line("%s pre-flight: %s", suite.Failed, fault)
+	}
+	for _, warning := range report.Preflight.Warnings {
+		line("warning: %s", warning)
+	}
+	summary := fmt.Sprintf("%d passed, %d failed", counts[suite.Passed], counts[suite.Failed])
+	if counts[suite.Skipped] > 0 {
+		summary += fmt.Sprintf(", %d skipped", counts[suite.Skipped])
+	}
+	line("%s, under %s.", summary, describePolicy(report.Policy, origin))
+	return counts[suite.Failed] == 0
+}
