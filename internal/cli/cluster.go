@@ -40,6 +40,19 @@ func addClusterFlags(cmd *cobra.Command) clusterFlags {
 	return clusterFlags{flags}
 }
 
+// addMachinesFlag returns a function that gives the management cluster, or nil if none is named.
+func addMachinesFlag(cmd *cobra.Command) func() (*rest.Config, error) {
+	path := cmd.Flags().String("machines-kubeconfig", "", "read Cluster API's Machines from this management cluster")
+	return func() (config *rest.Config, err error) {
+		if *path != "" {
+			if config, err = clientcmd.BuildConfigFromFlags("", *path); err != nil {
+				return nil, fmt.Errorf("--machines-kubeconfig: %w", err)
+			}
+		}
+		return config, nil
+	}
+}
+
 func (f clusterFlags) restConfig() (*rest.Config, error) {
 	config, err := f.ToRESTConfig()
 	// With nothing configured, kubectl's flags fall back to an unsecured port that no API server has any more.

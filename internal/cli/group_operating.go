@@ -7,5 +7,6 @@ func operatingCommands() []*cobra.Command {
 		newServeCommand(),
 		newStatusCommand(),
 		newAuditCommand(),
+		newGatherCommand(),
 	}
 }

@@ -3,13 +3,11 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -18,14 +16,13 @@ import (
 
 func newServeCommand() *cobra.Command {
 	var options server.Options
-	var machinesKubeconfig string
 	cmd := &cobra.Command{
 		Use:   "serve (--policy DIR | --policy-configmap NAME) --cert-dir DIR",
 		Short: "Serve the admission webhook",
 		Long:  "Serve the admission webhook. Decisions go to standard output as JSON lines, and all else to standard error.",
 		Args:  cobra.NoArgs,
 	}
-	kube := addClusterFlags(cmd)
+	kube, machines := addClusterFlags(cmd), addMachinesFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&options.PolicyDir, "policy", "", "read the policy from this directory, and again when it changes")
 	flags.StringVar(&options.PolicyConfigMap, "policy-configmap", "", "watch this ConfigMap in the namespace for the policy")
@@ -36,7 +33,6 @@ func newServeCommand() *cobra.Command {
 	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "go on answering for this long after SIGTERM, while /readyz fails")
 	flags.StringVar(&options.ClientCAFile, "client-ca-file", "", "require a client certificate of a CA in this file")
 	flags.StringArrayVar(&options.ClientNames, "client-name", nil, "with --client-ca-file, a common name that may call (repeatable)")
-	flags.StringVar(&machinesKubeconfig, "machines-kubeconfig", "", "read Cluster API's Machines from this management cluster")
 	cmd.MarkFlagsOneRequired("policy", "policy-configmap")
 	cmd.MarkFlagsMutuallyExclusive("policy", "policy-configmap")
 	_ = cmd.MarkFlagRequired("cert-dir")
@@ -51,10 +47,8 @@ func newServeCommand() *cobra.Command {
 		if options.Namespace, _, err = kube.ToRawKubeConfigLoader().Namespace(); err != nil {
 			return err
 		}
-		if machinesKubeconfig != "" {
-			if options.MachinesConfig, err = clientcmd.BuildConfigFromFlags("", machinesKubeconfig); err != nil {
-				return fmt.Errorf("--machines-kubeconfig: %w", err)
-			}
+		if options.MachinesConfig, err = machines(); err != nil {
+			return err
 		}
 		host, _ := os.Hostname()
 		options.Replica, options.DecisionLog = cmp.Or(os.Getenv("POD_NAME"), host), cmd.OutOrStdout()

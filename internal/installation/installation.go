@@ -21,6 +21,9 @@ const (
 	DeploymentAnnotation      = "csrgate.io/deployment"
 )
 
+// AppSelector selects the objects that the chart makes.
+const AppSelector = "app.kubernetes.io/name=csrgate"
+
 // ErrNone says that the cluster has no webhook configuration of csrgate's.
 var ErrNone = errors.New("there is no ValidatingWebhookConfiguration labelled " + WebhookLabel)
 

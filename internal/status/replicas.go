@@ -10,10 +10,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/csrgate/csrgate/internal/installation"
 )
 
 const (
-	appLabel = "app.kubernetes.io/name=csrgate"
+	appLabel = installation.AppSelector
 	// expiryNotice is also the threshold of the alert CsrgateCertificateExpiring.
 	expiryNotice = 7 * 24 * time.Hour
 )
