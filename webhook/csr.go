@@ -11,6 +11,7 @@ import (
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
+	"k8s.io/klog/v2"
 
 	"github.com/csrgate/csrgate/internal/audit"
 	"github.com/csrgate/csrgate/internal/csr"
@@ -73,7 +74,7 @@ func (h *handler) csrEndpoint(action audit.Action, decide judge) http.HandlerFun
 					defer func() { _ = http.NewResponseController(w).Flush() }()
 				}
 				if d != nil {
-					h.Recorder.Record(audit.Entry{Action: action, Request: request, Decision: d, Caller: r.RemoteAddr, DryRun: v.Request.DryRun})
+					h.record(audit.Entry{Action: action, Request: request, Decision: d, Caller: r.RemoteAddr, DryRun: v.Request.DryRun})
 				}
 				responseTo(v.Request.UID, d).write(w)
 			})
@@ -89,6 +90,16 @@ func (h *handler) csrEndpoint(action audit.Action, decide judge) http.HandlerFun
 		}).Stop()
 		answer(decide(ctx, p, &v, request), false)
 	}
+}
+
+// record keeps a fault in auditing from costing the answer, without which the entry that fails open would approve.
+func (h *handler) record(entry audit.Entry) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			klog.Background().Error(fmt.Errorf("internal error: %v", cause), "A decision was not recorded", "csr", gate.Cut(entry.Decision.CSR))
+		}
+	}()
+	h.Recorder.Record(entry)
 }
 
 func responseTo(uid string, d *gate.Decision) *response {

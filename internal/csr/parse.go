@@ -216,7 +216,10 @@ func (f *Facts) readDuration() error {
 		if err != nil {
 			return fmt.Errorf("the annotation %s is %q, want a duration such as 24h", key, stated)
 		}
-		f.DurationSeconds = new(int64(math.Ceil(duration.Seconds())))
+		// Under a second states nothing: issuers that count in seconds read zero as their own default.
+		if duration >= time.Second {
+			f.DurationSeconds = new(int64(math.Ceil(duration.Seconds())))
+		}
 	} else if seconds := f.Object.Spec.ExpirationSeconds; seconds != nil {
 		f.DurationSeconds = new(int64(*seconds))
 	}

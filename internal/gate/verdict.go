@@ -87,7 +87,8 @@ func (h *hearing) hints(ctx context.Context, v verdict) map[policy.Result]string
 		other.policy, other.plan = alternative, alternative.Plan(h.request.CSR.Object.Spec.SignerName)
 		remaining := other.judge(ctx).standing
 		for _, r := range v.standing {
-			if r.Err == nil && hints[r] == "" && !slices.Contains(remaining, r) {
+			stands := func(o policy.Result) bool { return o == r || o.Rule == r.Rule && o.Err != nil }
+			if r.Err == nil && hints[r] == "" && !slices.ContainsFunc(remaining, stands) {
 				hints[r] = fmt.Sprintf(" (where that platform runs, the profile %q allows this)", profile)
 			}
 		}

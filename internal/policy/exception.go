@@ -96,6 +96,9 @@ func (e *Exception) addAddress(entry string) error {
 		e.ranges = append(e.ranges, netip.PrefixFrom(ip, ip.BitLen()))
 		return nil
 	}
+	if strings.ContainsAny(entry, "0123456789") && strings.Trim(entry, "0123456789.*") == "" {
+		return fmt.Errorf("%q is neither an IP nor a CIDR, and patterns match only names", entry)
+	}
 	name, err := parsePattern(strings.TrimRight(entry, "."))
 	if len(name) == 1 && name[0].literal == entry {
 		_, err = oneAddress(entry)
@@ -143,7 +146,7 @@ func (e *Exception) Lists(r *Request, requested string) bool {
 }
 
 func (e *Exception) matches(r *Request, also []field) bool {
-	if !e.expiry.IsZero() && !r.Time.Before(e.expiry) {
+	if e.Expires != "" && !r.Time.Before(e.expiry) {
 		return false
 	}
 	spec := &r.CSR.Object.Spec

@@ -34,7 +34,9 @@ type references struct {
 	compiler        *ast.Compiler
 	input, settings *jsonschema.Schema
 	// bound holds the schemas of the current definition's variables.
-	bound  map[ast.Var]*jsonschema.Schema
+	bound map[ast.Var]*jsonschema.Schema
+	// passed holds, for each function, the schemas of the arguments of each call.
+	passed map[*ast.Rule][][]*jsonschema.Schema
 	reads  map[*ast.Rule]Facts
 	faults []error
 }
@@ -42,18 +44,25 @@ type references struct {
 // checkReferences reports fields that do not exist, and returns a function that tells what a document depends on.
 func checkReferences(compiler *ast.Compiler, input, settings *jsonschema.Schema) (func(ast.Ref) Facts, error) {
 	r := &references{compiler: compiler, input: input, settings: settings, reads: map[*ast.Rule]Facts{}}
-	for _, name := range slices.Sorted(maps.Keys(compiler.Modules)) {
-		ast.WalkRules(compiler.Modules[name], func(rule *ast.Rule) bool {
+	r.passed = map[*ast.Rule][][]*jsonschema.Schema{}
+	calleesFirst, _ := compiler.Graph.Sort()
+	for _, definition := range slices.Backward(calleesFirst) {
+		if rule, ok := definition.(*ast.Rule); ok {
 			r.check(rule)
-			return false
-		})
+		}
 	}
+	slices.SortFunc(r.faults, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
 	r.faults = slices.CompactFunc(r.faults, func(a, b error) bool { return a.Error() == b.Error() })
 	return r.dependencies, errors.Join(r.faults...)
 }
 
 func (r *references) check(rule *ast.Rule) {
 	r.bound = map[ast.Var]*jsonschema.Schema{}
+	for i, parameter := range rule.Head.Args {
+		if name, ok := parameter.Value.(ast.Var); ok {
+			r.bound[name] = agreed(r.passed[rule], i)
+		}
+	}
 	ast.WalkExprs(rule, func(expr *ast.Expr) bool {
 		r.bind(expr)
 		return false
@@ -69,7 +78,22 @@ func (r *references) check(rule *ast.Rule) {
 	})
 }
 
-// bind notes the schemas that an expression gives to variables.
+// agreed returns the schema of a function's i-th argument, if every call passes something with the same fields.
+func agreed(calls [][]*jsonschema.Schema, i int) (schema *jsonschema.Schema) {
+	for _, arguments := range calls {
+		if i >= len(arguments) || arguments[i] == nil || schema != nil && !alike(schema, arguments[i]) {
+			return nil
+		}
+		schema = arguments[i]
+	}
+	return schema
+}
+
+func alike(a, b *jsonschema.Schema) bool {
+	return a == b || a != nil && b != nil && maps.EqualFunc(a.Properties, b.Properties, alike) && alike(document.Field(a, ""), document.Field(b, ""))
+}
+
+// bind notes the schemas that an expression gives to variables and to functions.
 func (r *references) bind(expr *ast.Expr) {
 	set := func(variable *ast.Term, schema *jsonschema.Schema) {
 		if name, ok := variable.Value.(ast.Var); ok && schema != nil {
@@ -91,6 +115,14 @@ func (r *references) bind(expr *ast.Expr) {
 		schema := r.descend(r.schemaOf(expr.Operand(0)), path, expr.Location)
 		if result := expr.Operand(3); result != nil {
 			set(result, schema)
+		}
+	case expr.IsCall():
+		var arguments []*jsonschema.Schema
+		for _, operand := range expr.Operands() {
+			arguments = append(arguments, r.schemaOf(operand))
+		}
+		for _, function := range r.compiler.GetRulesExact(expr.Operator()) {
+			r.passed[function] = append(r.passed[function], arguments)
 		}
 	}
 }

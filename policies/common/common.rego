@@ -44,6 +44,10 @@ name_matches_pattern if regex.match(concat("", ["^(?:", data.settings.nodes.name
 requested := array.concat(input.request.dnsNames, input.request.ipAddresses)
 
 # METADATA
+# description: Every SAN that is neither a DNS name nor an IP.
+other_sans := array.concat(input.request.uris, array.concat(input.request.emailAddresses, input.request.otherNames))
+
+# METADATA
 # description: Other nodes' claims on requested addresses, but for those that the settings overrule.
 contested contains claim if {
 	some claim in input.node.claims
@@ -54,11 +58,12 @@ contested contains claim if {
 # METADATA
 # description: >-
 #   What all evidence for a serving certificate presumes, also where a denying rule is off or waived: an existing node
-#   asks for itself, and no other node, Ready or not, claims an address.
+#   asks for itself and for addresses alone, and no other node, Ready or not, claims one.
 uncontested_serving_request if {
 	requester_is_the_node
 	input.node.object
 	requested != []
+	other_sans == []
 	contested == set()
 }
 

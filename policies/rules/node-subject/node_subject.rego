@@ -44,9 +44,7 @@ deny contains "the request has no DNS or IP SAN, want at least one" if {
 	input.request.ipAddresses == []
 }
 
-deny contains sprintf("the SAN %q is neither a DNS name nor an IP", [san]) if {
-	some san in array.concat(input.request.uris, array.concat(input.request.emailAddresses, input.request.otherNames))
-}
+deny contains sprintf("the SAN %q is neither a DNS name nor an IP", [san]) if some san in common.other_sans
 
 _valid_name if {
 	count(input.node.name) <= 253

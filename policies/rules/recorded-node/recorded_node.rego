@@ -20,7 +20,7 @@ approve contains sprintf("%s holds every requested address", [_title(record)]) i
 
 approve contains sprintf("%s expects this node, which has not joined yet", [_title(record)]) if {
 	input.judgedAs == common.node_client
-	common.requester_is_a_bootstrapper
+	_may_join
 	not input.node.object
 	some record in input.node.records
 	_expects_join(record)
@@ -51,6 +51,10 @@ awaits contains sprintf("a newer Machine: %s is linked already, or over 2 hours 
 	some record in input.node.records
 	not _expects_join(record)
 }
+
+_may_join if common.requester_is_a_bootstrapper
+
+_may_join if common.requester_is_the_node
 
 _unrecorded(record) := {address |
 	some address in common.requested

@@ -27,31 +27,36 @@ _trusted["nodes.bootstrappers"] := data.settings.nodes.bootstrappers
 
 _trusted[sprintf("signers[%q].approvers", [name])] := signer.approvers if some name, signer in data.settings.signers
 
+# Aggregated APIs get the identity in HTTP headers, which lose the space around a value.
+_users := {trim_space(name) | some name in input.request.commonNames}
+
+_groups := {trim_space(group) | some group in input.request.organizations}
+
 deny contains _reserved("common name", name, "the cluster's own components") if {
-	some name in input.request.commonNames
+	some name in _users
 	strings.any_prefix_match(name, _prefixes)
 }
 
 deny contains _reserved("organization", group, "the cluster's own components") if {
-	some group in input.request.organizations
+	some group in _groups
 	strings.any_prefix_match(group, _prefixes)
 }
 
 deny contains _reserved("common name", name, "the control plane") if {
-	some name in input.request.commonNames
+	some name in _users
 	name in _control_plane_clients
 }
 
 deny contains _reserved("common name", name, setting) if {
 	some setting, subjects in _trusted
 	some name in subjects.users
-	name in input.request.commonNames
+	name in _users
 }
 
 deny contains _reserved("organization", group, setting) if {
 	some setting, subjects in _trusted
 	some group in subjects.groups
-	group in input.request.organizations
+	group in _groups
 }
 
 _reserved(part, value, owner) := sprintf(

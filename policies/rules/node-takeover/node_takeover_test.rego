@@ -1,0 +1,50 @@
+package csrgate.rules.node_takeover_test
+
+import data.csrgate.fixtures_test as fixtures
+import data.csrgate.rules.node_takeover
+
+_down(minutes) := {"object": {"labels": {}, "ready": false, "since": fixtures.minutes_ago(minutes)}}
+
+test_deny_on_a_renewal[name] if {
+	some name, case in {
+		"the node renews": {"want": []},
+		"the name comes without the group": {"input": {"requester": {"groups": []}}, "want": ["which is Ready"]},
+	}
+
+	messages := node_takeover.deny with input as fixtures.renewal(case)
+		with data.settings as fixtures.settings(case)
+
+	fixtures.says(messages, case.want)
+}
+
+test_deny_on_a_join[name] if {
+	some name, case in {
+		"there is no Node": {"want": []},
+		"the Node is Ready": {
+			"node": object.union(_down(60), {"object": {"ready": true}}),
+			"want": [`Node "worker-1", which is Ready`],
+		},
+		"it has been down for 9 minutes": {"node": _down(9), "want": ["10 minutes yet"]},
+		"it has been down for 10 minutes": {"node": _down(10), "want": []},
+		"nobody knows since when": {"node": _down(60), "without": ["node/object/since"], "want": ["10 minutes yet"]},
+		"it is control-plane": {
+			"node": object.union(_down(60), {"object": {"labels": {"node-role.kubernetes.io/master": ""}}}),
+			"want": ["control-plane"],
+		},
+		"rejoin is never": {
+			"node": _down(60),
+			"settings": {"nodes": {"rejoin": "never"}},
+			"want": ["nodes.rejoin (never)"],
+		},
+		"rejoin is always": {
+			"node": object.union(_down(1), {"object": {"ready": true}}),
+			"settings": {"nodes": {"rejoin": "always"}},
+			"want": [],
+		},
+	}
+
+	messages := node_takeover.deny with input as fixtures.join(case)
+		with data.settings as fixtures.settings(case)
+
+	fixtures.says(messages, case.want)
+}

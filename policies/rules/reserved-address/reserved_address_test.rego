@@ -1,0 +1,65 @@
+package csrgate.rules.reserved_address_test
+
+import data.csrgate.fixtures_test as fixtures
+import data.csrgate.rules.reserved_address
+
+_api_server := {"cluster": {"apiServer": ["10.0.0.11"]}}
+
+test_deny_on_a_serving_request[name] if {
+	some name, case in {
+		"an ordinary request": {"want": []},
+		"names that only look reserved": {
+			"request": {"dnsNames": ["kubernetes-1", "kubernetes.example.com", "svc.example.com", "a.svcs", "mylocalhost"]},
+			"want": [],
+		},
+		"wildcards": {"request": {"dnsNames": ["*.example.com", "w*"]}, "want": [`"*.example.com"`, `"w*"`]},
+		"the local host": {
+			"request": {"dnsNames": ["localhost", "a.localhost"]},
+			"want": [`"localhost"`, `"a.localhost"`],
+		},
+		"the API server's names": {
+			"request": {"dnsNames": ["kubernetes", "kubernetes.default", "kubernetes.default.x"]},
+			"want": [`"kubernetes"`, `"kubernetes.default"`, ".default.x"],
+		},
+		"the names of Services": {
+			"request": {"dnsNames": ["a.b.svc", "a.b.svc.cluster.local"]},
+			"want": [`"a.b.svc"`, "cluster.local"],
+		},
+		"loopback and unspecified IPs": {
+			"request": {"ipAddresses": ["127.8.0.1", "::1", "0.0.0.0", "::"]},
+			"want": ["127.8.0.1", `"::1"`, "0.0.0.0", `"::"`],
+		},
+		"IPs that only look like those": {"request": {"ipAddresses": ["10.127.0.1", "fd00::1", "::10"]}, "want": []},
+		"a Service range": {
+			"request": {"ipAddresses": ["10.0.0.11", "10.96.0.1"]},
+			"input": {"cluster": {"serviceRanges": ["10.96.0.0/12"]}},
+			"want": [`"10.96.0.1" is in the Service range`],
+		},
+		"reservedNames": {
+			"settings": {"reservedNames": ["worker-1", "10.0.0.0/24"]},
+			"want": [`"worker-1" is in reservedNames`, "10.0.0.11"],
+		},
+		"a worker has the API server's IP": {"input": _api_server, "want": ["an address of the API server"]},
+		"a Machine does not excuse that": {
+			"input": _api_server,
+			"node": {"records": [fixtures.machine({})]},
+			"want": ["API server"],
+		},
+		"an entry does": {"input": _api_server, "node": {"records": [fixtures.entry(["10.0.0.11"])]}, "want": []},
+		"so does the role": {
+			"input": _api_server,
+			"node": {"object": {"labels": {"node-role.kubernetes.io/control-plane": ""}}},
+			"want": [],
+		},
+		"an exception lists the addresses": {
+			"request": {"dnsNames": ["localhost"]},
+			"input": object.union(_api_server, {"addresses": {"names": [], "ips": []}}),
+			"want": [],
+		},
+	}
+
+	messages := reserved_address.deny with input as fixtures.serving(case)
+		with data.settings as fixtures.settings(case)
+
+	fixtures.says(messages, case.want)
+}
