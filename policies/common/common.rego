@@ -45,7 +45,7 @@ requested := array.concat(input.request.dnsNames, input.request.ipAddresses)
 
 # METADATA
 # description: Every SAN that is neither a DNS name nor an IP.
-other_sans := array.concat(input.request.uris, array.concat(input.request.emailAddresses, input.request.otherNames))
+other_sans := array.flatten([input.request.uris, input.request.emailAddresses, input.request.otherNames])
 
 # METADATA
 # description: Other nodes' claims on requested addresses, but for those that the settings overrule.
@@ -69,6 +69,7 @@ uncontested_serving_request if {
 
 # METADATA
 # description: The user is one of subjects.users, or in one of subjects.groups.
+# scope: document
 among(user, subjects) if user.username in subjects.users
 
 among(user, subjects) if {
@@ -91,7 +92,7 @@ listed(address, entries) if {
 	_covers(entry, address)
 }
 
-_covers(entry, entry)
+_covers(entry, address) if entry == address
 
 _covers(entry, address) if {
 	contains(entry, "/")

@@ -30,10 +30,12 @@ _may_rejoin if {
 	not common.control_plane
 }
 
+default _state := "has not been down for 10 minutes yet"
+
 _state := "is Ready" if {
 	input.node.object.ready
 } else := "exists" if {
 	data.settings.nodes.rejoin == "never"
 } else := "is a control-plane Node" if {
 	common.control_plane
-} else := "has not been down for 10 minutes yet"
+}

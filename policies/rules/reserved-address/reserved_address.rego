@@ -34,9 +34,10 @@ deny contains sprintf("%q is in reservedNames", [address]) if {
 }
 
 deny contains message if {
+	input.cluster.apiServer != []
+	not common.control_plane
 	some address in input.cluster.apiServer
 	address in array.concat(input.addresses.names, input.addresses.ips)
-	not common.control_plane
 	not common.in_inventory(address)
 	message := sprintf(
 		"%q is an address of the API server: want a control-plane Node, or the address in its entry of nodes.inventory",

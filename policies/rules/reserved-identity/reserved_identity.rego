@@ -28,9 +28,9 @@ _trusted["nodes.bootstrappers"] := data.settings.nodes.bootstrappers
 _trusted[sprintf("signers[%q].approvers", [name])] := signer.approvers if some name, signer in data.settings.signers
 
 # Aggregated APIs get the identity in HTTP headers, which lose the space around a value.
-_users := {trim_space(name) | some name in input.request.commonNames}
+_users contains trim_space(name) if some name in input.request.commonNames
 
-_groups := {trim_space(group) | some group in input.request.organizations}
+_groups contains trim_space(group) if some group in input.request.organizations
 
 deny contains _reserved("common name", name, "the cluster's own components") if {
 	some name in _users
