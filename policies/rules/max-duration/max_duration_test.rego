@@ -45,6 +45,10 @@ test_deny_on_a_serving_request[name] if {
 test_deny_on_a_join[name] if {
 	some name, case in {
 		"a kubelet states none": {"input": {"signerSettings": {"maxDurationSeconds": 3600}}, "want": []},
+		"a kubelet states less": {
+			"input": {"durationSeconds": 600, "signerSettings": {"maxDurationSeconds": 3600}},
+			"want": [],
+		},
 	}
 
 	messages := max_duration.deny with input as fixtures.join(case)
