@@ -24,4 +24,5 @@ jobs:
         with:
           path: ~/.cache/csrgate/tools
           key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('hack/tools.sh') }}
-      - run: .ci/run
+      # The end-to-end tests run a kubelet, which needs root. HOME stays, and with it the caches.
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/run
