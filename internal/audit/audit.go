@@ -8,9 +8,11 @@ import (
 	"io"
 	"iter"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes"
@@ -22,6 +24,8 @@ const (
 	// repeatWindow is shorter than an Event's hour, so that a refusal that goes on always has one.
 	repeatWindow = 30 * time.Minute
 	maxRepeats   = 4096
+	// spotCheckInterval spaces out the checks that a review with no findings was of a real CSR.
+	spotCheckInterval = time.Second
 )
 
 // Action is what a review asked for.
@@ -41,25 +45,33 @@ type Entry struct {
 	// Caller is the HOST:PORT that sent the review.
 	Caller string
 	DryRun bool
+	// Platforms are those that the replica has detected. The Auditor fills them in.
+	Platforms []string
 }
 
 // Auditor records decisions. It never makes one wait.
 type Auditor struct {
-	Log     *Log
-	Events  *Events
-	metrics *decisionMetrics
-	repeats *cache.LRUExpireCache
+	Log        *Log
+	Events     *Events
+	metrics    *decisionMetrics
+	repeats    *cache.LRUExpireCache
+	spotChecks rate.Sometimes
+	platforms  atomic.Pointer[[]string]
 }
 
 // New starts an Auditor, which Close ends. The replica's name goes on its Events.
 func New(out io.Writer, client kubernetes.Interface, replica string, registry prometheus.Registerer) *Auditor {
 	return &Auditor{
-		Log:     NewLog(out, registry),
-		Events:  NewEvents(client, replica, registry),
-		metrics: newDecisionMetrics(registry),
-		repeats: cache.NewLRUExpireCache(maxRepeats),
+		Log:        NewLog(out, registry),
+		Events:     NewEvents(client, replica, registry),
+		metrics:    newDecisionMetrics(registry),
+		repeats:    cache.NewLRUExpireCache(maxRepeats),
+		spotChecks: rate.Sometimes{Interval: spotCheckInterval},
 	}
 }
+
+// SetPlatforms says which platforms were detected, for the log lines from now on.
+func (a *Auditor) SetPlatforms(platforms []string) { a.platforms.Store(&platforms) }
 
 // Close writes what is still queued, for as long as the context lasts.
 func (a *Auditor) Close(ctx context.Context) {
@@ -75,11 +87,16 @@ func (a *Auditor) Record(e Entry) {
 	if host, _, err := net.SplitHostPort(e.Caller); err == nil {
 		e.Caller = host
 	}
+	if platforms := a.platforms.Load(); platforms != nil {
+		e.Platforms = *platforms
+	}
 	if len(d.Violations)+len(d.Warnings)+len(d.Waived) == 0 {
 		a.Log.Write(Line(e))
+		// An allowed review also tells a stranger something of nodes.
+		a.spotChecks.Do(func() { a.Events.Post(Batch{CSR: d.CSR, Claim: claimOf(e)}) })
 		return
 	}
-	claim := &Claim{UID: e.Request.CSR.Metadata.UID, Caller: e.Caller, Spec: specDigest(e.Request.CSR)}
+	claim := claimOf(e)
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %v %v %v %v %v %v", d.CSR, d.Approver, *claim, e.DryRun, e.Action, d.Violations, d.Warnings, d.Waived))
 	_, repeated := a.repeats.Get(key)
 	if d.Allowed || !repeated {
@@ -89,6 +106,10 @@ func (a *Auditor) Record(e Entry) {
 		a.repeats.Add(key, nil, repeatWindow)
 		a.Events.Post(Batch{CSR: d.CSR, Claim: claim, Events: eventsOf(e), Dropped: func() { a.repeats.Remove(key) }})
 	}
+}
+
+func claimOf(e Entry) *Claim {
+	return &Claim{UID: e.Request.CSR.Metadata.UID, Caller: e.Caller, Spec: specDigest(e.Request.CSR)}
 }
 
 func eventsOf(e Entry) (events []Event) {

@@ -36,6 +36,8 @@ const (
 	// RulesAnnotation joins rule ids with commas.
 	RulesAnnotation  = "csrgate.io/rules"
 	PolicyAnnotation = "csrgate.io/policy"
+	// CallerAnnotation is the address that sent the review: the approver's name rests on its word alone.
+	CallerAnnotation = "csrgate.io/caller"
 )
 
 // maxMessageBytes is the most that events.k8s.io takes.

@@ -140,6 +140,9 @@ func (e *Events) Write(ctx context.Context, batch Batch) {
 	}
 	for err == nil && len(batch.Events) > 0 {
 		event := batch.Events[0].kubernetes(e.replica)
+		if batch.Claim != nil {
+			metav1.SetMetaDataAnnotation(&event.ObjectMeta, CallerAnnotation, batch.Claim.Caller)
+		}
 		if err = persist(ctx, func(ctx context.Context) error {
 			_, err := e.client.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
 			if event.Name != "" && apierrors.IsAlreadyExists(err) {

@@ -58,7 +58,7 @@ func Encode[Record any](record *Record) ([]byte, error) {
 // Write queues a line from Encode, or counts it as dropped.
 func (l *Log) Write(line []byte, err error) {
 	l.mu.Lock()
-	fits := err == nil && len(l.unwritten)+len(line) < maxUnwritten
+	fits := err == nil && len(line) < MaxLineBytes && len(l.unwritten)+len(line) < maxUnwritten
 	if fits {
 		l.unwritten = append(append(l.unwritten, line...), '\n')
 	}

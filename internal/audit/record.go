@@ -33,6 +33,8 @@ type Replay struct {
 	DER      []byte          `json:"der"`
 	Approver csr.User        `json:"approver"`
 	Facts    inventory.Facts `json:"facts"`
+	// Platforms are those that the replica had detected.
+	Platforms []string `json:"platforms,omitempty"`
 }
 
 // Request returns the request as it was made. The record must have a Replay.
@@ -51,12 +53,23 @@ func Line(e Entry) ([]byte, error) {
 	}
 	record.CSR, record.Signer, record.Requester, record.Approver = gate.Cut(d.CSR), gate.Cut(d.Signer), gate.Cut(d.Requester), gate.Cut(d.Approver)
 	if d.Parsed != nil {
-		record.Replay = &Replay{Object: &d.Parsed.Object, DER: d.Parsed.DER, Approver: e.Request.Approver, Facts: d.Facts}
+		record.Replay = &Replay{Object: &d.Parsed.Object, DER: d.Parsed.DER, Approver: e.Request.Approver, Facts: d.Facts, Platforms: e.Platforms}
 	}
 	line, err := Encode(&record)
 	if len(line) >= MaxLineBytes {
 		record.Replay = nil
-		return Encode(&record)
+		line, err = Encode(&record)
+	}
+	if len(line) >= MaxLineBytes {
+		record.Violations, record.Warnings, record.Waived = rulesOnly(d.Violations), rulesOnly(d.Warnings), rulesOnly(d.Waived)
+		line, err = Encode(&record)
 	}
 	return line, err
+}
+
+func rulesOnly(findings gate.Findings) (brief gate.Findings) {
+	for _, rule := range findings.Rules() {
+		brief = append(brief, gate.Finding{Rule: rule, Message: "too long for the log"})
+	}
+	return brief
 }

@@ -45,9 +45,10 @@ type gathering struct {
 	missing             []string
 
 	installed *installation.Installation
-	// files are nil if the policy could not be read, and policy is nil if they do not load.
-	files  policy.Files
+	// policy is nil if it could not be read, or does not load.
 	policy *policy.Policy
+	// annotationRules is the text of the policy's Rego files that may read annotations.
+	annotationRules string
 }
 
 // Write writes a gzipped tar archive, and returns a line for each thing that is missing from it.
@@ -127,9 +128,11 @@ func (g *gathering) gatherPolicy(ctx context.Context, platforms []string) {
 	if g.lacks("policy/", err) {
 		return // Not even the directory: an empty one would be the default policy.
 	}
-	g.files = files
 	g.addDirectory("policy")
 	for _, file := range files {
+		if file.Name != policy.SettingsFile && strings.Contains(file.Text, "annotations") {
+			g.annotationRules += file.Text
+		}
 		clean := scrub(file.Text)
 		if clean != file.Text {
 			g.lacks("policy/"+file.Name, errLooksSecret)

@@ -18,7 +18,7 @@ var (
 	privateKey     = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----(?:[\w+/=\s:,]|-\w|\\+[nr])*(?:-----END [A-Z0-9 ]*-----)?`)
 	webToken       = regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`)
 	bootstrapToken = regexp.MustCompile(`[\w.-]*[a-z0-9]{6}\.[a-z0-9]{16}[\w.-]*`)
-	base64Run      = regexp.MustCompile(`[A-Za-z0-9+/]{64,}={0,2}`)
+	base64Run      = regexp.MustCompile(`[A-Za-z0-9+/]{64,}(?:\r?\n *[A-Za-z0-9+/]+)*={0,2}`)
 
 	// secretKey marks a key of a map whose value is better left out.
 	secretKey = regexp.MustCompile(`(?i)token|secret|passw|api-?key`)
@@ -43,7 +43,7 @@ func scrub(s string) string {
 		return word
 	})
 	return base64Run.ReplaceAllStringFunc(s, func(run string) string {
-		decoded, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(run, "="))
+		decoded, _ := base64.RawStdEncoding.DecodeString(strings.Join(strings.Fields(strings.TrimRight(run, "=")), ""))
 		if bytes.Contains(decoded, []byte("PRIVATE KEY-----")) || webToken.Match(decoded) {
 			return redacted
 		}

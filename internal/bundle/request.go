@@ -14,7 +14,6 @@ import (
 
 	"github.com/csrgate/csrgate/internal/audit"
 	"github.com/csrgate/csrgate/internal/csr"
-	"github.com/csrgate/csrgate/internal/policy"
 )
 
 // redactCSR leaves what a decision reads, and the CSR's state.
@@ -69,14 +68,11 @@ func (g *gathering) redactDecision(line []byte) []byte {
 
 // redactMetadata keeps a CSR's annotations only where a rule may read them.
 func (g *gathering) redactMetadata(labels, annotations map[string]string) {
-	mentioned := func(word string) bool {
-		return slices.ContainsFunc(g.files, func(f policy.File) bool { return strings.Contains(f.Text, word) })
-	}
 	for key, value := range labels {
 		labels[key] = scrub(value)
 	}
 	for key, value := range annotations {
-		read := mentioned("annotations") && (mentioned(key) || !secretKey.MatchString(key) && !isCopy(value))
+		read := g.annotationRules != "" && (!secretKey.MatchString(key) && !isCopy(value) || strings.Contains(g.annotationRules, key))
 		if annotations[key] = redacted; key != corev1.LastAppliedConfigAnnotation && (read || slices.Contains(csr.ShapingAnnotations(), key)) {
 			annotations[key] = scrub(value)
 		}
