@@ -11,6 +11,7 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/csrgate/csrgate/internal/approver"
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/manifest"
@@ -18,7 +19,7 @@ import (
 )
 
 // deciders is how many CSRs a command judges at once. With a cluster, some wait on it.
-const deciders = 16
+const deciders = 64
 
 type checkOptions struct {
 	kube      clusterFlags
@@ -55,7 +56,7 @@ says otherwise, their approvers are those that the policy names, else kube-contr
   csrgate check csr-8b2mz --policy ./policy --approver alice
   kubectl get csr,nodes -o yaml | csrgate check -f - -o json`,
 	}
-	o := &checkOptions{kube: addClusterFlags(cmd), output: addOutputFlag(cmd)}
+	o := &checkOptions{kube: addJudgingFlags(cmd), output: addOutputFlag(cmd)}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "a YAML or JSON file, a directory of them, or - for standard input (repeatable)")
 	flags.StringVar(&o.policyDir, "policy", "", "judge by the policy in this directory")
@@ -155,7 +156,7 @@ func (o *checkOptions) fromCluster(cmd *cobra.Command, names []string) (*docket,
 	}
 	d := &docket{gate: s.gate(), policy: s.policy, origin: s.origin, approver: o.approver}
 	if d.approver.Username == "" && len(d.approver.Groups) == 0 {
-		if d.approver, err = whoAmI(ctx, s.Client); err != nil {
+		if d.approver, err = approver.WhoAmI(ctx, s.Client); err != nil {
 			return nil, err
 		}
 	}

@@ -8,15 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	authenticationv1 "k8s.io/api/authentication/v1"
-	certificatesv1 "k8s.io/api/certificates/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/internal/approver"
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/installation"
 	"github.com/csrgate/csrgate/internal/inventory"
@@ -26,7 +25,11 @@ import (
 )
 
 // clusterFlags are kubectl's flags for reaching a cluster.
-type clusterFlags struct{ *genericclioptions.ConfigFlags }
+type clusterFlags struct {
+	*genericclioptions.ConfigFlags
+	// management is nil for a command that reads no Machines.
+	management func() (*rest.Config, error)
+}
 
 func addClusterFlags(cmd *cobra.Command) clusterFlags {
 	flags, all := genericclioptions.NewConfigFlags(true), pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -37,7 +40,14 @@ func addClusterFlags(cmd *cobra.Command) clusterFlags {
 	})
 	all.Lookup("namespace").Usage = "the namespace of csrgate"
 	cmd.Flags().AddFlagSet(all)
-	return clusterFlags{flags}
+	return clusterFlags{ConfigFlags: flags}
+}
+
+// addJudgingFlags is addClusterFlags for a command that judges CSRs, and so reads Machines.
+func addJudgingFlags(cmd *cobra.Command) clusterFlags {
+	flags := addClusterFlags(cmd)
+	flags.management = addMachinesFlag(cmd)
+	return flags
 }
 
 // addMachinesFlag returns a function that gives the management cluster, or nil if none is named.
@@ -71,7 +81,13 @@ func (f clusterFlags) connect() (*inventory.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return inventory.Connect(config, nil)
+	var management *rest.Config
+	if f.management != nil {
+		if management, err = f.management(); err != nil {
+			return nil, err
+		}
+	}
+	return inventory.Connect(config, management)
 }
 
 // snapshot is a cluster as it is now, with the policy to judge it by.
@@ -97,11 +113,17 @@ func (f clusterFlags) snapshot(ctx context.Context, policyDir string) (*snapshot
 		return nil, err
 	}
 	cluster.FollowClusterAPI(s.policy.Settings.Nodes.ClusterAPI)
-	return s, cluster.Load(ctx)
+	if err = cluster.Load(ctx); apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("%w\ncsrgate does not judge without these facts: docs/approving.md has a role that may read them", err)
+	} else if err == nil && f.management != nil && cluster.LacksClusterAPI() {
+		s.origin += ", without the Machines of nodes.clusterAPI, which are not served here: see --machines-kubeconfig"
+	}
+	return s, err
 }
 
 func (s *snapshot) gate() *gate.Gate {
-	return &gate.Gate{Inventory: s.Store, Authorizer: s.Cluster, WeighEvidence: true}
+	kubelets := approver.NewKubeletsOnce(s.Client, metav1.NamespaceDefault)
+	return &gate.Gate{Inventory: s.Store, Authorizer: s.Cluster, Kubelets: kubelets, WeighEvidence: true}
 }
 
 func (f clusterFlags) policy(ctx context.Context, client kubernetes.Interface, dir string, platforms []string) (*policy.Policy, string, error) {
@@ -140,28 +162,14 @@ func loadPolicy(dir string, platforms []string) (p *policy.Policy, origin string
 	return p, origin, err
 }
 
-// whoAmI returns the calling user as the API server, and so the webhook, sees them.
-func whoAmI(ctx context.Context, client kubernetes.Interface) (csr.User, error) {
-	review, err := client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
-	if err != nil {
-		return csr.User{}, fmt.Errorf("asking who you are: %w", err)
-	}
-	user := review.Status.UserInfo
-	return csr.NewUser(user.Username, user.Groups, user.Extra), nil
-}
-
 // getCSRs returns the named CSRs, or without names all. A name may be as kubectl get -o name prints it.
-func getCSRs(ctx context.Context, client kubernetes.Interface, names []string) (all []*certificatesv1.CertificateSigningRequest, err error) {
-	requests := client.CertificatesV1().CertificateSigningRequests()
+func getCSRs(ctx context.Context, client kubernetes.Interface, names []string) (all []*mirror.CSR, err error) {
 	if len(names) == 0 {
-		err := mirror.New(requests, mirror.Options[*certificatesv1.CertificateSigningRequest]{
-			Resource: "CSRs",
-			Put:      func(_ string, c *certificatesv1.CertificateSigningRequest) { all = append(all, c) },
-		}).Load(ctx)
+		err := mirror.CSRs(client, mirror.Options[*mirror.CSR]{Put: func(_ string, c *mirror.CSR) { all = append(all, c) }}).Load(ctx)
 		return all, err
 	}
 	for _, name := range names {
-		c, err := requests.Get(ctx, bareName(name), metav1.GetOptions{})
+		c, err := client.CertificatesV1().CertificateSigningRequests().Get(ctx, bareName(name), metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}

@@ -5,5 +5,7 @@ import "github.com/spf13/cobra"
 func approvingCommands() []*cobra.Command {
 	return []*cobra.Command{
 		newCheckCommand(),
+		newApproveCommand(),
+		newInventoryCommand(),
 	}
 }

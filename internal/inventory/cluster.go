@@ -83,6 +83,11 @@ func Connect(config, management *rest.Config) (*Cluster, error) {
 // FollowClusterAPI chooses which of Cluster API's Machines to read. It may be called at any time.
 func (c *Cluster) FollowClusterAPI(clusterAPI ClusterAPI) { c.clusterAPI.follow(clusterAPI.Namespace) }
 
+// LacksClusterAPI tells whether Load was to read Cluster API's Machines, and found no such API.
+func (c *Cluster) LacksClusterAPI() bool {
+	return *c.clusterAPI.namespace.Load() != "" && c.clusterAPI.following.Load() == nil
+}
+
 // Load fills the Store once.
 func (c *Cluster) Load(ctx context.Context) error {
 	mirrors, err := c.prepare(ctx)

@@ -130,6 +130,7 @@ func (f *machineFeed) load(ctx context.Context) error {
 	if err != nil || source == (machineSource{}) {
 		return err
 	}
+	f.following.Store(&source)
 	return f.mirror(ctx, source, f.store, nil).Load(ctx)
 }
 

@@ -62,6 +62,13 @@ func (s *Store) Nodes() []*Node {
 	return slices.SortedFunc(maps.Values(s.nodes), func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
 }
 
+// HasNode tells whether there is a Node of that name.
+func (s *Store) HasNode(name string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.nodes[name] != nil
+}
+
 // Observe calls observer after each change, until the context ends. A Node's heartbeat is no change.
 // The observer must not block.
 func (s *Store) Observe(ctx context.Context, observer func(Change)) {

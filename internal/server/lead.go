@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/csrgate/csrgate/internal/approver"
 	"github.com/csrgate/csrgate/internal/mirror"
 )
 
@@ -37,9 +38,18 @@ type clerk interface {
 	Run(term context.Context)
 }
 
+func (r *replica) duties() []duty {
+	duties := r.lookBack()
+	if r.AutoApprove {
+		a := approver.New(r.cluster, r.Namespace, r.policy, r.auditor.Events, r.registry)
+		duties = append(duties, func() clerk { return a.Begin() })
+	}
+	return duties
+}
+
 // leadership stands for election until the replica begins to stop. The manager's own election would end the process,
 // and so the webhook, whenever the Lease is lost.
-func (r *replica) leadership(stopping context.Context, duties ...duty) manager.RunnableFunc {
+func (r *replica) leadership(stopping context.Context, duties []duty) manager.RunnableFunc {
 	return func(ctx context.Context) error {
 		ctx, resign := context.WithCancel(ctx)
 		defer resign()

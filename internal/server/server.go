@@ -49,6 +49,9 @@ type Options struct {
 	// ShutdownDelay is how long to go on answering after the signal to stop, while the Service drops this replica.
 	ShutdownDelay time.Duration
 
+	// AutoApprove has the leader approve the CSRs for which the policy finds evidence.
+	AutoApprove bool
+
 	DecisionLog io.Writer
 }
 
@@ -117,7 +120,7 @@ func (r *replica) newManager(stopping context.Context) (manager.Manager, error) 
 		mgr.Add(manager.RunnableFunc(r.cluster.Run)),
 		mgr.Add(manager.RunnableFunc(r.policy.run)),
 		mgr.Add(admission),
-		mgr.Add(r.leadership(stopping, r.lookBack()...)),
+		mgr.Add(r.leadership(stopping, r.duties())),
 		mgr.AddHealthzCheck("alive", healthz.Ping),
 		mgr.AddReadyzCheck("serving", func(*http.Request) error { return stopping.Err() }),
 		mgr.AddReadyzCheck("policy", func(*http.Request) error { return r.policy.loaded() }),

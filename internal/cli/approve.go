@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/csrgate/csrgate/internal/approver"
+	"github.com/csrgate/csrgate/internal/backlog"
+)
+
+type approveOptions struct {
+	kube             clusterFlags
+	policyDir        string
+	signer           string
+	all, yes, dryRun bool
+}
+
+func newApproveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "approve (NAME... | --all [--signer SIGNER])",
+		Short: "Approve the CSRs that the policy allows, and list the rest",
+		Long: `Approve, as you, the CSRs that the policy allows, and list the rest with reasons.
+
+The policy is the installed one, else the defaults: no gate need be installed. Naming a CSR vouches for it.
+
+--all takes each node's newest request of the two node signers. Those with evidence go through. The other allowed
+ones are shown, and approved if you confirm. It is safe to interrupt, and to run again.`,
+		Example: `  csrgate approve --all --dry-run
+  csrgate approve --all --signer kubernetes.io/kubelet-serving
+  csrgate approve csr-8b2mz`,
+	}
+	o := &approveOptions{kube: addJudgingFlags(cmd)}
+	flags := cmd.Flags()
+	flags.BoolVar(&o.all, "all", false, "take each node's newest pending request")
+	flags.StringVar(&o.signer, "signer", "", "with --all, take this signer's requests instead of the two node signers'")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "also approve, without asking, those that are allowed but lack evidence")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "have the API server try each approval, and store none")
+	flags.StringVar(&o.policyDir, "policy", "", "judge by the policy in this directory; an installed gate still has its say")
+	cmd.RunE = o.run
+	return cmd
+}
+
+func (o *approveOptions) run(cmd *cobra.Command, names []string) error {
+	switch {
+	case o.all == (len(names) > 0):
+		return errors.New("give either the names of CSRs or --all")
+	case o.signer != "" && !o.all:
+		return errors.New("--signer needs --all")
+	case o.signer != "" && !strings.Contains(o.signer, "/"):
+		return fmt.Errorf("--signer is %q: want a whole name, such as kubernetes.io/kubelet-serving", o.signer)
+	}
+	ctx := cmd.Context()
+	clerk, origin, err := o.newClerk(cmd)
+	if err != nil {
+		return err
+	}
+	requests, err := getCSRs(ctx, clerk.Client, names)
+	if err != nil {
+		return err
+	}
+	var items backlog.Items
+	if o.all {
+		items = clerk.Newest(ctx, requests, o.signer)
+	} else {
+		items = clerk.Named(ctx, requests)
+	}
+	clerk.Approve(ctx, items.With(backlog.Ready))
+	if unvouched := items.With(backlog.Unvouched); len(unvouched) > 0 && ctx.Err() == nil {
+		err = o.confirmAndApprove(cmd, clerk, unvouched)
+	}
+
+	err = errors.Join(err, printBacklog(cmd.OutOrStdout(), items, o.dryRun, fmt.Sprintf("%s (policy %s)", origin, clerk.Policy.Hash)))
+	switch {
+	case ctx.Err() != nil:
+		return errors.New("interrupted: run it again to go on")
+	case err == nil && len(items.With(backlog.Refused, backlog.Failed)) > 0, err == nil && !o.dryRun && len(items.With(backlog.Unvouched)) > 0:
+		return errRefused
+	default:
+		return err
+	}
+}
+
+func (o *approveOptions) newClerk(cmd *cobra.Command) (_ *backlog.Clerk, origin string, _ error) {
+	s, err := o.kube.snapshot(cmd.Context(), o.policyDir)
+	if err != nil {
+		return nil, "", err
+	}
+	self, err := approver.WhoAmI(cmd.Context(), s.Client)
+	return &backlog.Clerk{
+		Client: s.Client, Gate: *s.gate(), Policy: s.policy, Approver: self, DryRun: o.dryRun,
+		Progress: func(step string, total int) backlog.Progress {
+			return progressbar.NewOptions(total,
+				progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionSetVisibility(printers.IsTerminal(cmd.ErrOrStderr())),
+				progressbar.OptionSetDescription(step), progressbar.OptionShowCount(),
+				progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionClearOnFinish())
+		},
+	}, s.origin, err
+}
+
+func (o *approveOptions) confirmAndApprove(cmd *cobra.Command, clerk *backlog.Clerk, unvouched backlog.Items) error {
+	if err := printUnvouched(cmd.OutOrStdout(), unvouched); err != nil {
+		return err
+	}
+	if !o.yes {
+		if o.dryRun || !confirm(cmd, fmt.Sprintf("Approve these %d?", len(unvouched))) {
+			return nil
+		}
+		// The cluster has moved on while the person thought, and there may be no gate to notice.
+		var err error
+		if clerk, _, err = o.newClerk(cmd); err != nil {
+			return err
+		}
+	}
+	clerk.Vouch(cmd.Context(), unvouched)
+	clerk.Approve(cmd.Context(), unvouched.With(backlog.Ready))
+	return nil
+}
+
+// confirm takes anything but a yes, and so the end of the input or an interrupt, for a no.
+func confirm(cmd *cobra.Command, question string) bool {
+	cmd.PrintErr(question, " [y/N] ")
+	defer cmd.PrintErrln()
+	answered, done := context.WithCancel(cmd.Context())
+	defer done()
+	yes := make(chan struct{}, 1)
+	go func() {
+		defer done()
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+		if slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line))) {
+			yes <- struct{}{}
+		}
+	}()
+	<-answered.Done()
+	return len(yes) > 0
+}

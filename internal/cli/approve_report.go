@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/csrgate/csrgate/internal/backlog"
+	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/text"
+)
+
+// printUnvouched shows all that a person is asked to vouch for. Unlike a table, it cuts no address short.
+func printUnvouched(w io.Writer, items backlog.Items) error {
+	out := bufio.NewWriter(w)
+	lacking := map[gate.Finding]int{}
+	for _, item := range items {
+		for _, lack := range item.Decision.Awaits {
+			lacking[lack]++
+		}
+	}
+	_, _ = fmt.Fprintf(out, "Allowed, but without evidence (%d):\n", len(items))
+	for i, item := range items {
+		if i == 0 || item.Node != items[i-1].Node {
+			_, _ = fmt.Fprintf(out, "  %s\n", cmp.Or(text.Printable(item.Node, gate.MaxNameBytes), "(no node)"))
+		}
+		_, _ = fmt.Fprintf(out, "    %s: %s, by %s", gate.Quote(item.Request.Name), shortSigner(item.Signer), gate.Quote(item.Requester))
+		if asked := item.Decision.Parsed; asked != nil {
+			if item.Node == "" {
+				_, _ = fmt.Fprintf(out, ", as %q in %q", asked.CommonName, asked.Organizations)
+			}
+			if names := slices.Concat(asked.Addresses(), asked.URIs, asked.EmailAddresses, asked.OtherNames); len(names) > 0 {
+				_, _ = fmt.Fprintf(out, ", for %q", names)
+			}
+		}
+		_, _ = fmt.Fprintln(out)
+		for _, warning := range item.Decision.Warnings {
+			_, _ = fmt.Fprintf(out, "      warning %v\n", warning)
+		}
+		for _, lack := range item.Decision.Awaits {
+			if lacking[lack] < len(items) {
+				_, _ = fmt.Fprintf(out, "      lacks %v\n", lack)
+			}
+		}
+	}
+	for _, lack := range items[0].Decision.Awaits {
+		if lacking[lack] == len(items) {
+			_, _ = fmt.Fprintf(out, "  Each lacks %v\n", lack)
+		}
+	}
+	_, _ = fmt.Fprintln(out)
+	return out.Flush()
+}
+
+// printBacklog writes what was approved, the refusals by rule, the failures, and a summary.
+func printBacklog(w io.Writer, items backlog.Items, dryRun bool, origin string) error {
+	out := bufio.NewWriter(w)
+	var err error
+	if approved := items.With(backlog.Approved); len(approved) > 0 {
+		heading := "APPROVED"
+		if dryRun {
+			heading = "WOULD APPROVE"
+		}
+		rows := make([][]string, len(approved))
+		for i, item := range approved {
+			rows[i] = []string{item.Request.Name, shortSigner(item.Signer), item.Node, cmp.Or(strings.Join(item.Decision.Evidence.Rules(), ","), "your word")}
+		}
+		err = printTable(out, []string{heading, "SIGNER", "NODE", "EVIDENCE"}, rows)
+		_, _ = fmt.Fprintln(out)
+		printByRule(out, "Warned of by", approved, func(d *gate.Decision) gate.Findings { return d.Warnings })
+	}
+	printByRule(out, "Refused by", items.With(backlog.Refused), func(d *gate.Decision) gate.Findings { return d.Violations })
+	if failed := items.With(backlog.Failed); len(failed) > 0 {
+		_, _ = fmt.Fprintf(out, "Failed (%d):\n", len(failed))
+		for _, item := range failed {
+			_, _ = fmt.Fprintf(out, "  %s: %s\n", gate.Quote(item.Request.Name), text.Printable(item.Err.Error(), maxErrorLineBytes))
+		}
+		_, _ = fmt.Fprintln(out)
+	}
+	_, _ = fmt.Fprintf(out, "%s, under %s.\n", summarize(items, dryRun), origin)
+	return errors.Join(err, out.Flush())
+}
+
+func printByRule(out io.Writer, verb string, items backlog.Items, findingsOf func(*gate.Decision) gate.Findings) {
+	byRule := map[string]backlog.Items{}
+	for _, item := range items {
+		for _, rule := range findingsOf(&item.Decision).Rules() {
+			byRule[rule] = append(byRule[rule], item)
+		}
+	}
+	for _, rule := range slices.Sorted(maps.Keys(byRule)) {
+		_, _ = fmt.Fprintf(out, "%s %s (%d):\n", verb, rule, len(byRule[rule]))
+		for _, item := range byRule[rule] {
+			for _, finding := range findingsOf(&item.Decision) {
+				if finding.Rule == rule {
+					_, _ = fmt.Fprintf(out, "  %s: %s\n", gate.Quote(item.Request.Name), finding.Message)
+				}
+			}
+		}
+		_, _ = fmt.Fprintln(out)
+	}
+}
+
+func summarize(items backlog.Items, dryRun bool) string {
+	summary := fmt.Sprintf("%d approved", len(items.With(backlog.Approved)))
+	if dryRun {
+		summary = fmt.Sprintf("Dry run: %d would be approved", len(items.With(backlog.Approved)))
+	}
+	summary += fmt.Sprintf(", %d refused", len(items.With(backlog.Refused)))
+	for _, part := range []struct {
+		fate  backlog.Fate
+		words string
+	}{
+		{backlog.Failed, "failed"},
+		{backlog.Unvouched, "awaiting your confirmation or --yes"},
+		{backlog.Ready, "not reached"},
+		{backlog.Superseded, "left as older duplicates"},
+		{backlog.Settled, "no longer pending"},
+	} {
+		if count := len(items.With(part.fate)); count > 0 {
+			summary += fmt.Sprintf(", %d %s", count, part.words)
+		}
+	}
+	return summary
+}
+
+func shortSigner(signer string) string {
+	return text.Printable(strings.TrimPrefix(signer, "kubernetes.io/"), gate.MaxNameBytes)
+}
