@@ -285,7 +285,9 @@ func TestReviewsAreJudgedUpToTheLimitAndRefusedPastIt(t *testing.T) {
 		for range 2 {
 			senders.Go(func() { wantAnswer(t, post(t, server, "/approval?timeout=30s", bytes.NewReader(body)), refusal) })
 			// A reader of unknown length is sent in chunks.
-			senders.Go(func() { wantAnswer(t, post(t, server, "/approval?timeout=30s", io.MultiReader(bytes.NewReader(body))), refusal) })
+			senders.Go(func() {
+				wantAnswer(t, post(t, server, "/approval?timeout=30s", io.MultiReader(bytes.NewReader(body))), refusal)
+			})
 		}
 	}
 	senders.Wait()

@@ -54,6 +54,10 @@ func Parse(file string, content io.Reader) ([]Document, error) {
 		}
 		if node := root.Content[0]; node.ShortTag() != "!!null" {
 			keepText(node)
+			// Decoding finds an alias inside itself, which a walk would follow without end.
+			if err := node.Decode(new(any)); err != nil {
+				return nil, inFile(file, err)
+			}
 			documents = append(documents, Document{file: file, node: node})
 		}
 	}
@@ -123,11 +127,31 @@ func child(node *yaml.Node, step string) (label, value *yaml.Node) {
 				return pair[0], pair[1]
 			}
 		}
+		return inherited(node, step)
 	case yaml.SequenceNode:
-		if i, err := strconv.Atoi(step); err == nil && i < len(node.Content) {
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(node.Content) {
 			return node.Content[i], node.Content[i]
 		}
 	default:
+	}
+	return nil, nil
+}
+
+// inherited looks in the mappings that a merge key (<<) brings in, of which the first wins.
+func inherited(mapping *yaml.Node, step string) (label, value *yaml.Node) {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if pair[0].ShortTag() != "!!merge" {
+			continue
+		}
+		sources := pair[1:]
+		if pair[1].Kind == yaml.SequenceNode {
+			sources = pair[1].Content
+		}
+		for _, source := range sources {
+			if label, value = child(source, step); value != nil {
+				return label, value
+			}
+		}
 	}
 	return nil, nil
 }

@@ -71,6 +71,7 @@ func TestAFaultNamesItsPlace(t *testing.T) {
 		{"a key given twice", "free: 1\nfree: 2", `2.yaml:2: mapping key "free" already defined`},
 		{"a tab", "free:\n\ta: 1", "2.yaml:2: "},
 		{"a number that JSON lacks", "free: .nan", "2.yaml:1: "},
+		{"a mapping merged into itself", "&a {<<: *a}", "2.yaml: anchor 'a' value contains itself"},
 		{"an alias inside itself", "free: &a [*a]", "2.yaml: anchor 'a' value contains itself"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -78,6 +79,18 @@ func TestAFaultNamesItsPlace(t *testing.T) {
 				t.Errorf("got %v, want %s", err, c.want)
 			}
 		})
+	}
+}
+
+func TestAPartIsFoundWhereverYAMLBringsItInFrom(t *testing.T) {
+	layers, err := layersOf("a: &a {x: 1}\nb: &b {x: 2, y: 2}\nalias: *a\nmerged: {<<: *b}\nseveral: {<<: [*a, *b]}\nown: {<<: *a, x: 6}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path, line := range map[string]int{"alias x": 1, "merged x": 2, "several x": 1, "several y": 2, "own x": 6} {
+		if part, ok := layers[0].At(strings.Fields(path)); !ok || part.Place(nil) != fmt.Sprint("1.yaml:", line) {
+			t.Errorf("%s: found %v at %s, want line %d", path, ok, part.Place(nil), line)
+		}
 	}
 }
 
