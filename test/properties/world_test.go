@@ -83,7 +83,7 @@ func newWorld(seed, style uint64) world {
 
 	c := cases.Case{
 		Name:      fmt.Sprint("csr-", seed),
-		Signer:    d.one(csr.ServingSigner, csr.ServingSigner, csr.NodeClientSigner, csr.ClientSigner, "example.com/a"),
+		Signer:    d.one(csr.ServingSigner, csr.ServingSigner, csr.NodeClientSigner, csr.ClientSigner, "example.com/a", "example.org/a"),
 		Requester: csr.User{Username: d.mostly("system:node:a", "system:node:b", "alice"), Groups: d.some([]string{"system:nodes"}, 30, "system:bootstrappers", "ops")},
 		Approver:  &csr.User{Username: d.mostly("alice", "bob"), Groups: d.some(nil, 50, "ops", "devs")},
 		Request: cases.Request{
