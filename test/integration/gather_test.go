@@ -30,11 +30,12 @@ import (
 // planted is in every secret that the test puts into the cluster, but for the private key.
 const planted = "hunter2"
 
-// gatheredKinds make the cluster look like OpenShift, with cert-manager.
+// gatheredKinds make the cluster look like OpenShift, with Cluster API and cert-manager.
 func gatheredKinds() (manifest string) {
 	for _, kind := range [][4]string{
 		{"config.openshift.io", "v1", "Infrastructure", "infrastructures"},
 		{"machine.openshift.io", "v1beta1", "Machine", "machines"},
+		{"cluster.x-k8s.io", "v1beta1", "Machine", "machines"},
 		{"cert-manager.io", "v1", "Certificate", "certificates"},
 	} {
 		manifest += fmt.Sprintf(`---
@@ -57,6 +58,12 @@ kind: Machine
 metadata: {name: machine-1, namespace: openshift-machine-api, annotations: {note: hunter2}}
 spec: {providerSpec: {value: {userData: hunter2}}, bootstrap: {data: hunter2}}
 status: {nodeRef: {name: worker-1}, addresses: [{type: InternalIP, address: 10.1.0.7}], providerStatus: {password: hunter2}}
+---
+apiVersion: cluster.x-k8s.io/v1beta1
+kind: Machine
+metadata: {name: machine-2, namespace: default}
+spec: {clusterName: ours, bootstrap: {data: hunter2}}
+status: {addresses: [{type: Hostname, address: worker-2}]}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -206,7 +213,10 @@ func TestGather(t *testing.T) {
 			return nil
 		}))
 	})
-	installed := install(t, controlplane.GateOptions{Rules: map[string]string{"ticket.rego": ticketRule}, Values: "extraEnv: [{name: PROXY_LOGIN, value: " + planted + "}]"})
+	installed := install(t, controlplane.GateOptions{
+		Settings: "nodes: {clusterAPI: {namespace: default, clusterName: ours}}", Rules: map[string]string{"ticket.rego": ticketRule},
+		Values: "extraEnv: [{name: PROXY_LOGIN, value: " + planted + "}]",
+	})
 	eventually(t, func() error { return admin.Apply(ctx, gatheredObjects) })
 	addNode(t, "worker-1", "10.1.0.1")
 	addLoggingPod(t, installed.Replica())
@@ -222,6 +232,7 @@ func TestGather(t *testing.T) {
 	submit(t, worker, controlplane.ClientRequest("system:ovn-node:worker-1", "system:ovn-nodes").Named("platform"))
 	submit(t, worker, controlplane.ServingRequest("worker-1", "10.1.0.7").Named("machine"))
 	submit(t, worker, controlplane.ServingRequest("worker-1", "127.0.0.1", netip.MustParsePrefix(controlplane.ServiceRange).Addr().Next().String()).Named("reserved"))
+	submit(t, controlplane.User{Name: "joining", Groups: []string{"system:bootstrappers"}}, controlplane.NodeClientRequest("worker-2").Named("cluster-api"))
 	hostile := submit(t, dev, controlplane.ClientRequest("system:admin").Named(hostileName))
 	check(t, refusal(alice().Approve(ctx, hostileName)))
 	waitForEvents(t, hostile, "ApprovalRefused", 1)
@@ -258,13 +269,22 @@ func TestGather(t *testing.T) {
 		live, saved := decisionsOf(t), decisionsOf(t, "-f", bundle.dir, "--policy", filepath.Join(bundle.dir, "policy"))
 		for name, says := range map[string]string{
 			"closed": `"rule":"ticket"`, "admin": `"rule":"admin-identity"`, "platform": "openshift/ovn-node", "machine": `"rule":"recorded-node"`,
-			"pasted": `"allowed":true`, hostileName: `"rule":"reserved-identity"`, "reserved": "an address of the API server",
+			"pasted": `"allowed":true`, hostileName: `"rule":"reserved-identity"`, "reserved": "an address of the API server", "cluster-api": `"rule":"recorded-node"`,
 		} {
 			want, got := string(encode(t, live[name])), string(encode(t, saved[name]))
 			if check(t, mentions(want, says)); got != want {
 				t.Errorf("%q:\n got %s\nwant %s", name, got, want)
 			}
 		}
+	})
+
+	t.Run("replay and audit read its logs", func(t *testing.T) {
+		log := filepath.Join(bundle.dir, "logs", "logging.log")
+		if stdout, stderr, exit := runAs(t, admin, "", "replay", log, "--policy", filepath.Join(bundle.dir, "policy")); exit != 0 {
+			t.Errorf("exit status %d: %s%s", exit, stdout, stderr)
+		}
+		stdout, _, _ := runAs(t, admin, "", "audit", "-f", log)
+		check(t, mentions(stdout, "ApprovalRefused"))
 	})
 
 	t.Run("a user who may read little gets that, and a list of the rest", func(t *testing.T) {
