@@ -85,9 +85,10 @@ func (h *handler) csrEndpoint(action audit.Action, decide judge) http.HandlerFun
 			return
 		}
 		// Some of Rego's built-in functions cannot be interrupted.
-		defer time.AfterFunc(timeout*85/100-time.Since(arrived), func() {
+		lastMoment := time.AfterFunc(timeout*85/100-time.Since(arrived), func() {
 			answer(fault(fmt.Errorf("no decision within the API server's limit of %v", timeout)), true)
-		}).Stop()
+		})
+		defer lastMoment.Stop()
 		answer(decide(ctx, p, &v, request), false)
 	}
 }

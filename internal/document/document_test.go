@@ -65,7 +65,7 @@ func TestLayersMerge(t *testing.T) {
 
 func TestAFaultNamesItsPlace(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{"a slip in a key", "pets:\n- name: a\n- nmae: b", `2.yaml:3: pets[1].nmae: unknown key: did you mean "name"?`},
+		{"a slip in a key", "pets:\n- name: a\n- nane: b", `2.yaml:3: pets[1].nane: unknown key: did you mean "name"?`},
 		{"a key like no other", "\nunheard: 1", "2.yaml:2: unheard: unknown key: want one of free, pets"},
 		{"a wrong type", "pets:\n- name: [a]", "2.yaml:2: pets[0].name: got array, want string"},
 		{"a key given twice", "free: 1\nfree: 2", `2.yaml:2: mapping key "free" already defined`},
@@ -95,7 +95,7 @@ func TestAPartIsFoundWhereverYAMLBringsItInFrom(t *testing.T) {
 }
 
 func TestARepeatedFaultIsListedTenTimes(t *testing.T) {
-	_, err := decode(t, "pets:\n"+strings.Repeat("- nmae: a\n", 500))
+	_, err := decode(t, "pets:\n"+strings.Repeat("- nane: a\n", 500))
 	if got := strings.Count(fmt.Sprint(err), "unknown key"); got != 10 {
 		t.Errorf("got %d faults", got)
 	}

@@ -51,7 +51,7 @@ func ReadDir(dir string) (Files, error) {
 	}
 	var files Files
 	for _, entry := range entries {
-		err := files.add(entry.Name(), func() (io.ReadCloser, error) { return os.Open(filepath.Join(dir, entry.Name())) }) //nolint:gosec // The user names the directory.
+		err := files.add(entry.Name(), func() (io.ReadCloser, error) { return os.Open(filepath.Join(dir, entry.Name())) })
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -105,9 +106,7 @@ func (p *Program) Modules(tests bool) (map[string]*ast.Module, error) {
 	if err := checkPackages(modules, builtInModules); err != nil {
 		return nil, err
 	}
-	for name, module := range builtInModules {
-		modules[name] = module
-	}
+	maps.Copy(modules, builtInModules)
 	return modules, nil
 }
 

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -179,7 +180,6 @@ func TestWhatRulesRead(t *testing.T) {
 
 func TestARuleThatFailsGivesAnErrorAndLeavesTheOthersStanding(t *testing.T) {
 	const loop = "deny contains \"no\" if {\nr := numbers.range(1, 2000); some a in r; some b in r; some c in r; a + b + c < 0 }"
-	const hoard = "deny contains \"no\" if {\ns := sprintf(\"%0999999d\", [0]); count([concat(s, [\"\", format_int(i, 10)]) | some i in numbers.range(1, 1500)]) < 0 }"
 	input := ast.MustParseTerm(`{"name": "a", "request": {"isCA": true}}`)
 	for _, c := range []struct{ name, body, want string }{
 		{"a built-in function fails, even under not", "deny contains \"no\" if {\nnot to_number(input.name) }", "mine.rego:3: to_number"},
@@ -187,7 +187,6 @@ func TestARuleThatFailsGivesAnErrorAndLeavesTheOthersStanding(t *testing.T) {
 		{"the output turns out to be no set", `deny := json.unmarshal("[]")`, "deny is a array"},
 		{"a message turns out to be no text", `deny contains json.unmarshal("1")`, "deny holds a number"},
 		{"it runs on", loop, "past the limit of"},
-		{"it hoards memory", hoard, "past the limit of 64 MiB of memory"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			results := load(t, mine(c.body)).Plan("example.com/a").Evaluate(t.Context(), policy.Deny, input)
@@ -198,6 +197,22 @@ func TestARuleThatFailsGivesAnErrorAndLeavesTheOthersStanding(t *testing.T) {
 			wantError(t, results[0].Err, "the rule mine failed at mine.rego:", c.want)
 		})
 	}
+}
+
+func TestARuleThatHoardsMemoryIsStopped(t *testing.T) {
+	const hoard = "deny contains \"no\" if {\ns := sprintf(\"%0999999d\", [0]); count([concat(s, [\"\", format_int(i, 10)]) | some i in numbers.range(1, 1500)]) < 0 }"
+	plan := load(t, mine(hoard)).Plan("example.com/a")
+	var err error
+	for range 20 { // On a busy machine its time may run out first.
+		results := plan.Evaluate(t.Context(), policy.Deny, ast.ObjectTerm())
+		if len(results) != 1 {
+			t.Fatalf("got %+v, want an error", results)
+		}
+		if err = results[0].Err; strings.Contains(fmt.Sprint(err), "memory") {
+			break
+		}
+	}
+	wantError(t, err, "the rule mine failed at mine.rego:", "past the limit of 64 MiB of memory")
 }
 
 func TestAnUndefinedOutputHidesNoOtherRule(t *testing.T) {

@@ -145,9 +145,9 @@ func (r *references) resolve(ref ast.Ref, location *ast.Location) *jsonschema.Sc
 		return r.descend(r.input, ref[1:], location)
 	case !ref.HasPrefix(ast.DefaultRootRef):
 		return r.descend(r.bound[head], ref[1:], location)
-	case len(ref) == 1 || !ref[1].IsGround():
-	case ref[1].Value == ast.String("settings"):
+	case len(ref) >= 2 && ref[1].Value == ast.String("settings"):
 		return r.descend(r.settings, ref[2:], location)
+	case len(ref) == 1 || !ref[1].IsGround():
 	case location != nil && len(r.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{})) == 0:
 		r.faults = append(r.faults, errorAt(location, "%v does not exist: your own data is under data.settings.custom", ref.ConstantPrefix()))
 	}
