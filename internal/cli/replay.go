@@ -25,7 +25,7 @@ func newReplayCommand() *cobra.Command {
 
 A LOG is a file, or - for standard input, as kubectl logs prints it. With -o json each change is one line, and the totals go
 to standard error. The exit status is 1 if a decision would change.`,
-		Example: `  kubectl logs -n csrgate -l app.kubernetes.io/name=csrgate --tail=-1 | csrgate replay - --policy policy
+		Example: `  kubectl logs -n csrgate -l app.kubernetes.io/component=webhook --tail=-1 | csrgate replay - --policy policy
   csrgate replay monday.log tuesday.log --policy policy -o json`,
 		Args: cobra.MinimumNArgs(1),
 	}

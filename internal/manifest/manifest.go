@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
@@ -92,7 +93,12 @@ func (s *Set) readFile(path string, amongOthers bool) error {
 
 // Read reads YAML or JSON: objects, Lists, or several documents. The name is for errors.
 func (s *Set) Read(name string, content io.Reader) error {
-	return s.read(name, text.Reader(content), false)
+	const pemStart = "-----BEGIN "
+	decoded := bufio.NewReader(text.Reader(content))
+	if start, _ := decoded.Peek(len(pemStart)); string(start) == pemStart {
+		return fmt.Errorf("%s is PEM, which says nothing of a signer or a requester: want the CertificateSigningRequest that holds it", name)
+	}
+	return s.read(name, decoded, false)
 }
 
 func (s *Set) read(name string, content io.Reader, amongOthers bool) error {

@@ -1,0 +1,73 @@
+// Docs writes the reference pages of docs/ from the schemas, the rules' METADATA, the profiles and the commands.
+package main
+
+//go:generate go run . ../../docs
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	"github.com/csrgate/csrgate/internal/cli"
+	"github.com/csrgate/csrgate/internal/policy"
+)
+
+//go:embed pages
+var pages embed.FS
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: docs DIR")
+		os.Exit(2)
+	}
+	if err := write(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func write(dir string) error {
+	rendered, err := render()
+	if err != nil {
+		return err
+	}
+	for name, content := range rendered {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// render returns each page by its file name.
+func render() (map[string][]byte, error) {
+	defaults, err := policy.Load(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	templates, err := template.New("").Funcs(template.FuncMap{
+		"fields": fields, "examples": examples, "profiles": policy.Profiles, "rules": defaults.Rules, "root": cli.NewCommand,
+		"code": code, "trim": strings.TrimSpace, "cell": cell,
+	}).ParseFS(pages, "pages/*.tmpl")
+	if err != nil {
+		return nil, err
+	}
+	rendered := map[string][]byte{}
+	for _, page := range templates.Templates() {
+		out := bytes.NewBufferString("<!-- Written by `make generate` from hack/docs/pages/" + page.Name() + ". -->\n\n")
+		if err := page.Execute(out, nil); err != nil {
+			return nil, err
+		}
+		rendered[strings.TrimSuffix(page.Name(), ".tmpl")] = append(bytes.TrimSpace(out.Bytes()), '\n')
+	}
+	return rendered, nil
+}
+
+// code lists values, each in backquotes.
+func code(values []string) string { return "`" + strings.Join(values, "`, `") + "`" }
+
+func cell(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "|", `\|`) }
