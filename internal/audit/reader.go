@@ -58,7 +58,8 @@ func ReadLog(input io.Reader) iter.Seq2[LogLine, error] {
 }
 
 func newLogLine(number int, content []byte) (LogLine, error) {
-	line := LogLine{Number: number, JSON: bytes.TrimSpace(content)}
+	// A line end or a colour code may follow the JSON.
+	line := LogLine{Number: number, JSON: content[:bytes.LastIndexByte(content, '}')+1]}
 	format, _, whole := bytes.Cut(content[len(formatKey):], []byte{'"'})
 	if !whole {
 		return line, nil

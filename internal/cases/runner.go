@@ -96,8 +96,8 @@ func (r *Runner) request(c *Case) (gate.Request, error) {
 	}
 	now := time.Now()
 	if c.Now != "" {
-		if now, err = time.Parse(time.RFC3339, c.Now); err != nil {
-			return gate.Request{}, c.errorf(document.Path{"now"}, "%q is not a time such as 2027-06-01T12:00:00Z", c.Now)
+		if now, err = document.ParseTime(c.Now); err != nil {
+			return gate.Request{}, c.errorf(document.Path{"now"}, "%w", err)
 		}
 	}
 	return gate.Request{

@@ -27,7 +27,7 @@ func TestReplay(t *testing.T) {
 	bob, admin := logged(t, clientCase("csr-bob", "bob")), logged(t, clientCase("csr-admin", "system:admin"))
 	serving, stolen := logged(t, servingCase("csr-own", "10.0.0.11")), logged(t, servingCase("csr-stolen", "10.0.0.12"))
 	past := clientCase("csr-past", "system:admin")
-	past.Now = "2020-01-01T00:00:00Z"
+	past.Now = "2020-01-01 00:00:00+0100"
 	noBob := files{"mine.rego": rule(`deny contains "not bob" if input.request.commonName == "bob"`)}
 	fault := func(cause string) func(*audit.Entry) {
 		return func(e *audit.Entry) {
@@ -54,6 +54,7 @@ func TestReplay(t *testing.T) {
 		{"reads kubectl's prefixes, and passes over other lines",
 			"time=now level=INFO msg=Ready\n[pod/csrgate-1/csrgate] 2027-01-01T00:00:00.1Z " + bob + strings.Repeat("x", 1<<20) + "\n\n" + `{"format":"csrgate.issued.v1"}` + "\n" + bob,
 			noBob, 1, []string{"-:2: was", "-:6: was", "2 of 2"}},
+		{"reads a line that a log viewer has coloured", "\x1b[32m" + strings.TrimSpace(bob) + "\x1b[0m\n", noBob, 1, []string{"1 of 1"}},
 		{"counts lines that are cut short", bob[:100] + "\n" + bob + bob[:22], nil, 0, []string{"0 of 1", "2 more could not be replayed: cut short"}},
 		{"counts lines without a request", bob + logged(t, clientCase("c", "bob"), func(e *audit.Entry) { e.Decision.Parsed = nil }), nil, 0,
 			[]string{"0 of 1", "1 more could not be replayed: logged without the request"}},

@@ -189,7 +189,7 @@ func lacksFacts(f gate.Finding) bool {
 }
 
 func (r *Replayer) decide(ctx context.Context, record *audit.Record) gate.Decision {
-	var platforms []string // PLATFORMS
+	platforms := record.Replay.Platforms
 	key := strings.Join(platforms, ",")
 	stored, ok := r.policies.Load(key)
 	if !ok {

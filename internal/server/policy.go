@@ -165,6 +165,7 @@ func (l *livePolicy) detect(ctx context.Context) bool {
 	defer l.mu.Unlock()
 	changed := !slices.Equal(l.platforms, platforms)
 	l.platforms = platforms
+	l.replica.auditor.SetPlatforms(platforms)
 	if current := l.Current(); changed && current != nil {
 		if p, err := current.Configure(platforms); err == nil {
 			l.swap(p)

@@ -210,7 +210,7 @@ import data.csrgate.common
 
 deny contains "not in a team" if not common.among(input.requester, data.settings.custom.teams)
 `), 0o644))
-	wantCommand(t, "test "+dir, 1, "[teams]")
+	wantCommand(t, "rules teams --policy "+dir, 0, "File: teams.rego")
 	lint := exec.CommandContext(t.Context(), filepath.Join(tools, "regal"), "lint", ".")
 	lint.Dir = dir
 	if output, err := lint.CombinedOutput(); err != nil {
