@@ -50,7 +50,7 @@ func runScenarios(t *testing.T, c *cluster) {
 		{"an install with a blocked port leaves approvals working", blockedPort},
 		{"the kubelet's serving CSR passes the gate and a bad one is refused with an Event", servingRequests},
 		{"helm test and csrgate status pass", healthChecks},
-		{"the program from go install judges the cluster's CSRs", installedProgram},
+		{"the program from go install judges the cluster's CSRs and gathers its logs", installedProgram},
 		{"annotating after approval gets no CA from cert-manager", annotationAfterApproval},
 		{"a rolling upgrade drops no approval", rollingUpgrade},
 		{"a graceful stop drops no approval", gracefulStop},
@@ -59,6 +59,8 @@ func runScenarios(t *testing.T, c *cluster) {
 		{"a failed upgrade drops no approval", failedUpgrade},
 		{"helm rollback brings back the earlier policy", rollback},
 		{"in an outage only denials, the outage group and node renewals pass", outage},
+		{"the approver gets the kubelet its serving certificate and a renewal", unattendedServingCertificates},
+		{"the documented steps recover from a cold start with expired node certificates", coldStart},
 		{"after helm uninstall approvals work", uninstallation},
 		{"kubectl apply -k installs it and one command takes the gate out", installWithoutHelm},
 	} {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/csrgate/csrgate/internal/version"
@@ -36,4 +37,15 @@ func installedProgram(t *testing.T, c *cluster) {
 	run(t, c.command(t, "csrgate", "check", good.Name))
 	_, err := output(c.command(t, "csrgate", "check", bad.Name))
 	check(t, failsWith(err, "exit status 1", "reserved-identity"))
+
+	// Only a real kubelet can give `gather` the replicas' logs.
+	c.giveServingCertificate(t)
+	c.awaitLogs(t)
+	bundle := filepath.Join(t.TempDir(), "bug.tar.gz")
+	run(t, c.command(t, "csrgate", "gather", "--output="+bundle))
+	extract := func(name string) string { return run(t, exec.Command("tar", "-xzOf", bundle, "bug/"+name)) }
+	check(t, mentions(extract("logs/"+c.awaitReplicas(t, 2)[0].Name+".log"), "Policy in force"))
+	if missing := extract("missing.txt"); missing != "" {
+		t.Errorf("gather could not read:\n%s", missing)
+	}
 }

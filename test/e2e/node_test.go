@@ -133,6 +133,15 @@ func (c *cluster) forgetServingCertificate(t *testing.T) {
 	}
 }
 
+// giveServingCertificate approves the kubelet's request for a serving certificate, if it has none.
+func (c *cluster) giveServingCertificate(t *testing.T) {
+	t.Helper()
+	if !hasServingCertificate() {
+		c.retryKubectl(t, "certificate", "approve", c.awaitServingRequest(t))
+		awaitFreshCertificate(t, servingCertificate)
+	}
+}
+
 func hasServingCertificate() bool {
 	_, err := os.Stat(servingCertificate)
 	return err == nil
