@@ -15,6 +15,7 @@ import (
 
 	"github.com/csrgate/csrgate/internal/audit"
 	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/mirror"
 	"github.com/csrgate/csrgate/internal/policy"
@@ -30,23 +31,42 @@ type Policies interface {
 	Observe(ctx context.Context, observer func())
 }
 
+// Facts answers for a cluster, as an inventory.Cluster does.
+type Facts interface {
+	gate.Inventory
+	gate.Authorizer
+	// Err says why its answers may be behind the cluster, or is nil.
+	Err() error
+}
+
+// Options are what an Approver works with.
+type Options struct {
+	Client kubernetes.Interface
+	// Namespace is the replica's own.
+	Namespace string
+	Facts     Facts
+	// Store is the one behind Facts, which tells when they change.
+	Store    *inventory.Store
+	Policies Policies
+	Events   *audit.Events
+	Registry prometheus.Registerer
+}
+
 // Approver is what the terms of one replica share.
 type Approver struct {
-	cluster  *inventory.Cluster
-	policies Policies
-	events   *audit.Events
+	Options
 	kubelets *kubelets
 	grants   *grants
 	approved *prometheus.CounterVec
 }
 
-// New returns an Approver that does nothing until it is given a term. The namespace is the replica's own.
-func New(cluster *inventory.Cluster, namespace string, policies Policies, events *audit.Events, registry prometheus.Registerer) *Approver {
+// New returns an Approver that does nothing until it is given a term.
+func New(options Options) *Approver {
 	a := &Approver{
-		cluster: cluster, policies: policies, events: events,
-		kubelets: &kubelets{client: cluster.Client, namespace: namespace},
-		grants:   newGrants(cluster.Client),
-		approved: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+		Options:  options,
+		kubelets: &kubelets{client: options.Client, namespace: options.Namespace},
+		grants:   newGrants(options.Client),
+		approved: promauto.With(options.Registry).NewCounterVec(prometheus.CounterOpts{
 			Name: "csrgate_auto_approved_total", Help: "CSRs that this replica approved on evidence.",
 		}, []string{"signer"}),
 	}

@@ -47,7 +47,7 @@ func (t *Term) attempt(term context.Context, p *pending) {
 		t.rest(p)
 	default:
 		t.complaints.Do(func() { klog.FromContext(ctx).Error(err, "Cannot approve yet, and will try again", "csr", p.name) })
-		t.stall(p)
+		t.stall(p, apierrors.IsForbidden(err))
 	}
 }
 
@@ -55,7 +55,7 @@ func (t *Term) try(ctx context.Context, p *pending) error {
 	t.mu.Lock()
 	held, changed, gone := p.held, p.changed, p.gone
 	t.mu.Unlock()
-	inForce := t.policies.Current()
+	inForce := t.Policies.Current()
 	if gone || len(inForce.Plan(p.Signer).Approving) == 0 {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (t *Term) try(ctx context.Context, p *pending) error {
 		return t.approve(ctx, p, request, &d)
 	case handshakes.wanted != nil:
 		return errDialling
-	case !d.Approvable && t.cluster.Err() == nil:
+	case !d.Approvable && t.Facts.Err() == nil:
 		t.report(p, &d, whatIsMissing(&d))
 	}
 	return nil
@@ -89,7 +89,7 @@ func (t *Term) read(ctx context.Context, p *pending, held []byte) (*mirror.CSR, 
 		request := &mirror.CSR{}
 		return request, request.Unmarshal(held)
 	}
-	request, err := t.cluster.Client.CertificatesV1().CertificateSigningRequests().Get(ctx, p.name, metav1.GetOptions{})
+	request, err := t.Client.CertificatesV1().CertificateSigningRequests().Get(ctx, p.name, metav1.GetOptions{})
 	if err == nil && (string(request.UID) != p.uid || csr.StateOf(request) != csr.Pending) {
 		err = errSettled
 	}
@@ -97,20 +97,20 @@ func (t *Term) read(ctx context.Context, p *pending, held []byte) (*mirror.CSR, 
 }
 
 // cachedNodes never asks the API server while the watches are up, so that a request that fails costs it nothing.
-type cachedNodes struct{ *inventory.Cluster }
+type cachedNodes struct{ gate.Inventory }
 
 func (c cachedNodes) Lookup(ctx context.Context, q inventory.Query) (inventory.Facts, error) {
 	q.Fresh = false
-	return c.Cluster.Lookup(ctx, q)
+	return c.Inventory.Lookup(ctx, q)
 }
 
 func (t *Term) decide(ctx context.Context, inForce *policy.Policy, request *mirror.CSR, handshakes gate.Kubelets) gate.Decision {
-	g := gate.Gate{Inventory: cachedNodes{t.cluster}, Authorizer: t.cluster, Kubelets: handshakes, WeighEvidence: true}
+	g := gate.Gate{Inventory: cachedNodes{t.Facts}, Authorizer: t.Facts, Kubelets: handshakes, WeighEvidence: true}
 	r := gate.Request{CSR: csr.FromKubernetes(request), Approver: t.self, Time: time.Now()}
 	d := g.Decide(ctx, inForce, r)
 	if d.Approvable && inForce.Plan(d.Signer).JudgedAs == csr.NodeClientSigner {
 		// A Node that the cache has not seen yet would look free to take, and there may be no webhook to notice.
-		g.Inventory = t.cluster
+		g.Inventory = t.Facts
 		d = g.Decide(ctx, inForce, r)
 	}
 	return d
@@ -156,7 +156,7 @@ func (t *Term) followClaimants(p *pending, claims []inventory.Claim) {
 
 func (t *Term) approve(ctx context.Context, p *pending, request *mirror.CSR, d *gate.Decision) error {
 	message := "Approved on evidence: " + d.Evidence.String()
-	err := Approval{Reason: "AutoApprovedByCsrgate", Message: message}.Write(ctx, t.cluster.Client, request)
+	err := Approval{Reason: "AutoApprovedByCsrgate", Message: message}.Write(ctx, t.Client, request)
 	if apierrors.IsForbidden(err) {
 		t.report(p, d, "There is evidence, but the API server refuses the approval: "+err.Error())
 	}
@@ -166,7 +166,7 @@ func (t *Term) approve(ctx context.Context, p *pending, request *mirror.CSR, d *
 	if wasJoin := t.joins.finish(p); err != nil {
 		return err
 	} else if wasJoin {
-		t.joins.record(p.uid, p.name, &p.Summary, t.cluster.Store.HasNode(p.Node))
+		t.joins.record(p.uid, p.name, &p.Summary, t.Store.HasNode(p.Node))
 	}
 	t.forget(p.uid)
 	t.resume()

@@ -40,13 +40,17 @@ func (r *retry) after(delay time.Duration, do func()) {
 
 // The methods below need Term.mu.
 
+func (p *pending) longestPause() time.Duration {
+	if p.large {
+		return largePause
+	}
+	return maxPause
+}
+
 // rest has a CSR that was not approvable judged again later. A burst of approvals puts that off, up to a point.
 func (t *Term) rest(p *pending) {
 	t.stalled.Delete(p)
-	limit := maxPause
-	if p.large {
-		limit = largePause
-	}
+	limit := p.longestPause()
 	p.retry.backoff, p.retry.pause = 0, min(max(2*p.retry.pause, graceTime), limit)
 	delay := wait.Jitter(p.retry.pause, 0.1)
 	if untilReport := time.Until(p.reportAt); untilReport > 0 && untilReport <= graceTime {
@@ -69,9 +73,14 @@ func (t *Term) rest(p *pending) {
 }
 
 // stall has a CSR tried again after a failure, such as a webhook that cannot be reached yet.
-func (t *Term) stall(p *pending) {
+// A refusal may be from a replica that is a moment behind, but is likelier to last.
+func (t *Term) stall(p *pending, refused bool) {
 	t.stalled.Insert(p)
-	p.retry.backoff = min(max(2*p.retry.backoff, firstBackoff), maxBackoff)
+	limit := maxBackoff
+	if refused || p.large {
+		limit = p.longestPause()
+	}
+	p.retry.backoff = min(max(2*p.retry.backoff, firstBackoff), limit)
 	spread := rand.N(2 * probeInterval * time.Duration(len(t.stalled))) //nolint:gosec // It only spreads load.
 	p.retry.after(p.retry.backoff+spread, func() { t.judging.add(p) })
 }

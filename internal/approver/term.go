@@ -77,7 +77,7 @@ type Term struct {
 func (a *Approver) Begin() *Term {
 	listed := make(chan struct{})
 	return &Term{
-		Approver: a, judging: newQueue(), dialling: newQueue(), handshakes: cache.NewLRUExpireCache(maxHandshakes), outbox: newOutbox(a.events),
+		Approver: a, judging: newQueue(), dialling: newQueue(), handshakes: cache.NewLRUExpireCache(maxHandshakes), outbox: newOutbox(a.Events),
 		complaints: rate.Sometimes{First: 3, Interval: 10 * time.Second},
 		listed:     listed, markListed: sync.OnceFunc(func() { close(listed) }),
 		pending: map[string]*pending{}, byNode: map[string]sets.Set[*pending]{}, stalled: sets.New[*pending](), joins: newJoins(),
@@ -86,10 +86,10 @@ func (a *Approver) Begin() *Term {
 
 // Run approves until the term ends.
 func (t *Term) Run(ctx context.Context) {
-	t.policies.Observe(ctx, func() { t.observe(inventory.Change{All: true}) })
-	t.cluster.Store.Observe(ctx, t.observe)
+	t.Policies.Observe(ctx, func() { t.observe(inventory.Change{All: true}) })
+	t.Store.Observe(ctx, t.observe)
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		self, err := WhoAmI(ctx, t.cluster.Client)
+		self, err := WhoAmI(ctx, t.Client)
 		if t.self = self; err != nil {
 			klog.FromContext(ctx).Error(err, "Cannot approve yet")
 		}
@@ -143,7 +143,7 @@ func (t *Term) Put(uid string, request *mirror.CSR) {
 	}
 	t.heldBytes -= len(p.held)
 	p.held, p.large = nil, request.Size() > maxHeldBytes
-	if size := lean.Size(); size <= maxHeldBytes && t.heldBytes+size <= heldBudget && len(t.policies.Current().Plan(p.Signer).Approving) > 0 {
+	if size := lean.Size(); size <= maxHeldBytes && t.heldBytes+size <= heldBudget && len(t.Policies.Current().Plan(p.Signer).Approving) > 0 {
 		p.held, _ = lean.Marshal()
 		t.heldBytes += len(p.held)
 	}
@@ -160,7 +160,7 @@ func (t *Term) Remove(uid string) {
 
 func (t *Term) settle(uid string, request *mirror.CSR, state csr.State) {
 	var join *Summary
-	if p := t.policies.Current(); (state == csr.Approved || state == csr.Issued) && p.Plan(request.Spec.SignerName).JudgedAs == csr.NodeClientSigner {
+	if p := t.Policies.Current(); (state == csr.Approved || state == csr.Issued) && p.Plan(request.Spec.SignerName).JudgedAs == csr.NodeClientSigner {
 		if summary := Summarize(request); summary.IsJoin(p) {
 			join = &summary
 		}
@@ -169,7 +169,7 @@ func (t *Term) settle(uid string, request *mirror.CSR, state csr.State) {
 	defer t.mu.Unlock()
 	t.forget(uid)
 	if join != nil {
-		t.joins.record(uid, request.Name, join, t.cluster.Store.HasNode(join.Node))
+		t.joins.record(uid, request.Name, join, t.Store.HasNode(join.Node))
 	} else {
 		t.wakeNode(t.joins.remove(uid))
 	}
@@ -182,7 +182,7 @@ func (t *Term) observe(change inventory.Change) {
 		t.wake(slices.Collect(maps.Values(t.pending))...)
 	}
 	for _, node := range change.Nodes {
-		if t.cluster.Store.HasNode(node) {
+		if t.Store.HasNode(node) {
 			t.joins.complete(node)
 		}
 		t.wakeNode(node)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/csrgate/csrgate/internal/approver"
@@ -41,7 +42,10 @@ type clerk interface {
 func (r *replica) duties() []duty {
 	duties := r.lookBack()
 	if r.AutoApprove {
-		a := approver.New(r.cluster, r.Namespace, r.policy, r.auditor.Events, r.registry)
+		a := approver.New(approver.Options{
+			Client: r.cluster.Client, Namespace: r.Namespace, Facts: r.cluster, Store: r.cluster.Store,
+			Policies: r.policy, Events: r.auditor.Events, Registry: r.registry,
+		})
 		duties = append(duties, func() clerk { return a.Begin() })
 	}
 	return duties
@@ -88,6 +92,7 @@ func (r *replica) leadership(stopping context.Context, duties []duty) manager.Ru
 }
 
 func (r *replica) serveTerm(term context.Context, duties []duty) {
+	defer klog.FromContext(term).Info("No longer leading")
 	var working sync.WaitGroup
 	defer working.Wait()
 	clerks := make([]clerk, len(duties))
