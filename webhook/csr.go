@@ -57,7 +57,7 @@ func (h *handler) csrEndpoint(action audit.Action, decide judge) http.HandlerFun
 		ctx, cancel := context.WithDeadline(r.Context(), arrived.Add(timeout*7/10))
 		defer cancel()
 		var v csrReview
-		done, err := v.read(ctx, w, r, MaxReviewBytes, h.largeReviews)
+		done, err := v.read(ctx, w, r, MaxReviewBytes, &h.bodies)
 		defer done()
 		if kind := v.Request.Kind.Kind; err == nil && kind != "" && kind != "CertificateSigningRequest" {
 			err = fmt.Errorf("the review is of a %s, want a CertificateSigningRequest", gate.Quote(kind))

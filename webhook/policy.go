@@ -36,7 +36,7 @@ func (h *handler) servePolicy(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), timeoutOf(r)*7/10)
 	defer cancel()
 	var v review[configMap, struct{}]
-	done, err := v.read(ctx, w, r, MaxPolicyReviewBytes, h.largeReviews)
+	done, err := v.read(ctx, w, r, MaxPolicyReviewBytes, &h.bodies)
 	defer done()
 	a := response{UID: v.Request.UID}
 	if err == nil {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -45,9 +47,30 @@ type review[Object, OldObject any] struct {
 	} `json:"request"`
 }
 
+// bodies is the memory that reviews are read into.
+type bodies struct {
+	// large bounds how many large reviews are held at once.
+	large slots
+	small sync.Pool
+}
+
+func (b *bodies) buffer() *bytes.Buffer {
+	if buffer, ok := b.small.Get().(*bytes.Buffer); ok {
+		return buffer
+	}
+	return new(bytes.Buffer)
+}
+
+func (b *bodies) recycle(buffer *bytes.Buffer) {
+	if buffer.Cap() <= smallReviewBytes {
+		buffer.Reset()
+		b.small.Put(buffer)
+	}
+}
+
 // timeoutOf returns how long the API server will wait for the answer.
 func timeoutOf(r *http.Request) time.Duration {
-	if timeout, err := time.ParseDuration(r.URL.Query().Get("timeout")); err == nil && timeout > 0 {
+	if timeout, err := time.ParseDuration(strings.TrimPrefix(r.URL.RawQuery, "timeout=")); err == nil && timeout > 0 {
 		return min(timeout, maxTimeout)
 	}
 	return defaultTimeout
@@ -55,16 +78,17 @@ func timeoutOf(r *http.Request) time.Duration {
 
 // read decodes a review. A large one takes a slot, which done gives back. Even on an error it fills in what the first
 // bytes hold and drains the body, since a refusal counts only if it has the review's uid and the API server hears it.
-func (v *review[Object, OldObject]) read(ctx context.Context, w http.ResponseWriter, r *http.Request, limit int64, large slots) (done func(), err error) {
+func (v *review[Object, OldObject]) read(ctx context.Context, w http.ResponseWriter, r *http.Request, limit int64, bodies *bodies) (done func(), err error) {
 	done = func() {}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), smallReviewBytes)+bytes.MinRead))
+	body := bodies.buffer()
+	defer bodies.recycle(body)
 	size, err := body.ReadFrom(io.LimitReader(r.Body, smallReviewBytes))
 	if err == nil && size == smallReviewBytes {
 		deadline, _ := ctx.Deadline()
 		_ = http.NewResponseController(w).SetReadDeadline(deadline.Add(timeoutOf(r) / 10))
 		if r.ContentLength <= limit {
-			if err = errBusy; large.take(ctx) {
-				done = large.give
+			if err = errBusy; bodies.large.take(ctx) {
+				done = bodies.large.give
 				_, err = body.ReadFrom(io.LimitReader(r.Body, limit+1-size))
 			}
 		}

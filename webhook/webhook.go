@@ -33,12 +33,13 @@ type Options struct {
 type handler struct {
 	Options
 	// These bound the memory and the processors that reviews can take together.
-	deciding, largeReviews, policyReviews slots
+	deciding, policyReviews slots
+	bodies                  bodies
 }
 
 // New returns the handler of all three endpoints.
 func New(options Options) http.Handler {
-	h := &handler{Options: options, deciding: make(slots, 64), largeReviews: make(slots, 2), policyReviews: make(slots, 1)}
+	h := &handler{Options: options, deciding: make(slots, 64), policyReviews: make(slots, 1), bodies: bodies{large: make(slots, 2)}}
 	mux := http.NewServeMux()
 	mux.Handle("POST /approval", h.csrEndpoint(audit.Approve, h.judgeApproval))
 	mux.Handle("POST /annotations", h.csrEndpoint(audit.Annotate, judgeAnnotations))

@@ -123,12 +123,12 @@ func newDecision(p *policy.Policy, r Request) Decision {
 }
 
 // LookBack returns what a CSR, approved at that time, breaks whoever approved it and whatever the Nodes were then.
-// Rules that only warn do not count, as the gate would have let it through. Of faults, only an unreadable CSR counts:
-// padding one past a limit must not hide it.
+// Rules in warn do not count, but the mode changes nothing: a trial run is when to learn what got past. Of faults, only
+// an unreadable CSR counts: padding one past a limit must not hide it.
 func (g *Gate) LookBack(ctx context.Context, p *policy.Policy, object *csr.Object, approved time.Time) Findings {
 	parsed, err := csr.Parse(object)
 	if err != nil {
-		return Fault(p, Request{CSR: object}, err).Violations
+		return Findings{newFinding(policy.ErrorRule, err.Error())}
 	}
 	h := newHearing(p, policy.Request{CSR: parsed, Time: approved})
 	if h.aboutNode {
@@ -137,7 +137,7 @@ func (g *Gate) LookBack(ctx context.Context, p *policy.Policy, object *csr.Objec
 	}
 	var broken Findings
 	for _, result := range h.judge(ctx).standing {
-		if result.Err == nil && p.Enforces(result.Rule) && (result.Rule.Reads&^policy.TimeFact == 0 || result.Rule.LookBack) {
+		if result.Err == nil && p.State(result.Rule) == policy.Enforce && (result.Rule.Reads&^policy.TimeFact == 0 || result.Rule.LookBack) {
 			broken = append(broken, newFinding(result.Rule.ID, result.Message))
 		}
 	}

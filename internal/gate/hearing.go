@@ -14,7 +14,7 @@ import (
 // hearing is one request under one policy, with the facts gathered so far.
 type hearing struct {
 	policy  *policy.Policy
-	plan    policy.Plan
+	plan    *policy.Plan
 	request policy.Request
 	// requested are the DNS and IP SANs.
 	requested []string
@@ -74,11 +74,7 @@ func (h *hearing) evaluate(ctx context.Context, output policy.Output, input *ast
 	if h.lookupErr == nil && h.adminErr == nil {
 		return results
 	}
-	rules := h.plan.Approving
-	if output == policy.Deny {
-		rules = h.plan.Denying
-	}
-	for _, rule := range rules {
+	for _, rule := range h.plan.Rules(output) {
 		err := h.adminErr
 		if h.lookupErr != nil && rule.Reads&(policy.NodeFacts|policy.ClusterFacts) != 0 {
 			err = h.lookupErr

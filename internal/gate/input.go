@@ -2,10 +2,12 @@ package gate
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/csrgate/csrgate/internal/address"
 	"github.com/csrgate/csrgate/internal/csr"
@@ -49,7 +51,7 @@ func (h *hearing) buildInput(judged []string) *ast.Term {
 		fields = append(fields, item("signerSettings", signerInput(h.plan.Signer)))
 	}
 	if h.aboutNode {
-		fields = append(fields, item("node", h.nodeInput()), item("cluster", ast.ObjectTerm(
+		fields = append(fields, item("node", h.nodeInput(judged)), item("cluster", ast.ObjectTerm(
 			item("serviceRanges", list(h.facts.ServiceRanges)),
 			item("apiServer", list(h.facts.APIServer)),
 		)))
@@ -104,8 +106,20 @@ func signerInput(s *policy.SignerSettings) *ast.Term {
 	return objectOf(fields)
 }
 
-func (h *hearing) nodeInput() *ast.Term {
-	fields := append(make([]field, 0, 4), item("name", str(h.query.Node)), item("records", h.recordsInput()), item("claims", h.claimsInput()))
+func (h *hearing) nodeInput(judged []string) *ast.Term {
+	var unreported []string
+	for _, a := range judged {
+		if h.facts.Node == nil || !slices.Contains(h.facts.Node.Addresses, a) {
+			unreported = append(unreported, a)
+		}
+	}
+	fields := append(make([]field, 0, 6),
+		item("name", str(h.query.Node)),
+		item("validName", ast.InternedTerm(len(content.IsDNS1123Subdomain(h.query.Node)) == 0)),
+		item("unreported", list(unreported)),
+		item("records", h.recordsInput()),
+		item("claims", h.claimsInput()),
+	)
 	if node := h.facts.Node; node != nil {
 		object := append(make([]field, 0, 4),
 			item("labels", textByKey(node.Labels.All())), item("ready", ast.InternedTerm(node.Ready)), item("addresses", list(node.Addresses)))

@@ -1,6 +1,8 @@
 package gate_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -57,7 +59,7 @@ objects:
 		},
 		"addresses": {"names": ["a.example.com"], "ips": ["10.0.0.11", "10.0.0.12"]},
 		"node": {
-			"name": "a",
+			"name": "a", "validName": true, "unreported": ["10.0.0.12", "a.example.com"],
 			"object": {"labels": {"zone": "z"}, "ready": true, "since": 1798761599000000000, "addresses": ["10.0.0.11"]},
 			"records": [
 				{"source": "inventory", "name": "a", "addresses": []},
@@ -72,5 +74,19 @@ objects:
 	}`)
 	if got := decide(t, scene).Input; got.Compare(want.Value) != 0 {
 		t.Errorf("got  %v\nwant %v", got, want)
+	}
+}
+
+func TestANodeNameMustBeOneThatKubernetesTakes(t *testing.T) {
+	for name, valid := range map[string]bool{
+		"worker-1.example.com": true, strings.Repeat("0", 253): true,
+		"": false, "Worker-1": false, "worker-1\n": false, strings.Repeat("0", 254): false,
+	} {
+		scene := stage(t, fmt.Sprintf(`
+signer: kubernetes.io/kube-apiserver-client-kubelet
+request: {commonName: %q, organizations: ["system:nodes"]}`, "system:node:"+name))
+		if d := scene.Gate.Decide(t.Context(), scene.Policy, scene.Request); d.Violations.Has("node-subject") == valid {
+			t.Errorf("%q: want valid %v, got %v", name, valid, d.Violations)
+		}
 	}
 }

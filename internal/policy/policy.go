@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 
@@ -28,6 +29,7 @@ type Policy struct {
 	// store holds data.settings. Nothing writes to it, so one transaction serves every evaluation.
 	store       storage.Store
 	transaction storage.Transaction
+	data        baseData
 	// signers are the keys of Settings.Signers, the most specific first.
 	signers []string
 	entries map[string]*Entry
@@ -35,8 +37,8 @@ type Policy struct {
 	owners map[string][]string
 	// alternatives give this policy with one more profile, for each that is not active.
 	alternatives []alternative
-	// ruleSets maps which rules apply to their compiled queries. The policy bounds its size, not the signers asked for.
-	ruleSets sync.Map
+	// plans are made ahead for the built-in signers. Requesters choose the others' names, so those are not kept.
+	plans map[string]*Plan
 }
 
 type alternative struct {
@@ -85,13 +87,32 @@ func (p *Policy) apply(settings Settings) error {
 	p.signers = slices.SortedFunc(maps.Keys(settings.Signers), func(a, b string) int {
 		return cmp.Or(strings.Count(a, "*")-strings.Count(b, "*"), len(b)-len(a))
 	})
-	encoded, err := json.Marshal(map[string]Settings{"settings": settings})
-	if err != nil {
+	p.plans = map[string]*Plan{}
+	for _, signer := range builtInSigners() {
+		p.plans[signer] = p.Plan(signer)
+	}
+	// These two can be large, and the garbage collector would walk them for nothing unless a user's rule reads them.
+	if !p.readsLargeSettings {
+		settings.Nodes.Inventory, settings.Exceptions = nil, nil
+	}
+	var err error
+	if p.store, err = newStore(settings); err != nil {
 		return err
 	}
-	p.store = inmem.NewFromReaderWithOpts(bytes.NewReader(encoded), inmem.OptReturnASTValuesOnRead(true))
-	p.transaction, err = p.store.NewTransaction(context.Background())
+	if p.transaction, err = p.store.NewTransaction(context.Background()); err != nil {
+		return err
+	}
+	root, err := p.store.Read(context.Background(), p.transaction, storage.RootPath)
+	p.data.root, _ = root.(ast.Value)
 	return err
+}
+
+func newStore(settings Settings) (storage.Store, error) {
+	encoded, err := json.Marshal(map[string]Settings{"settings": settings})
+	if err != nil {
+		return nil, err
+	}
+	return inmem.NewFromReaderWithOpts(bytes.NewReader(encoded), inmem.OptReturnASTValuesOnRead(true)), nil
 }
 
 func (p *Policy) indexInventory(entries []Entry) {
@@ -108,14 +129,7 @@ func (p *Policy) indexInventory(entries []Entry) {
 }
 
 // Data returns what Rego sees as data, in a store of its own.
-func (p *Policy) Data() (storage.Store, error) {
-	other := &Policy{}
-	if err := other.apply(p.Settings); err != nil {
-		return nil, err
-	}
-	other.store.Abort(context.Background(), other.transaction)
-	return other.store, nil
-}
+func (p *Policy) Data() (storage.Store, error) { return newStore(p.Settings) }
 
 // State returns the rule's own state, which Settings.Mode may soften.
 func (p *Policy) State(rule *Rule) State { return cmp.Or(p.Settings.Rules[rule.ID], rule.Default) }

@@ -38,6 +38,8 @@ type Program struct {
 	// settings are the defaults, and over them the policy's settings.yaml.
 	settings document.Layers
 	profiles []*Profile
+	// readsLargeSettings says that some rule may read nodes.inventory or exceptions.
+	readsLargeSettings bool
 }
 
 // Load compiles and configures a policy. Platforms are the profiles that a cluster's discovery calls for.
@@ -79,6 +81,7 @@ func Compile(files Files, debug Debug) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.readsLargeSettings = mayRead(p.compiler, "data.settings.nodes.inventory") || mayRead(p.compiler, "data.settings.exceptions")
 	p.rules, err = findRules(p.compiler, reads)
 	return p, err
 }

@@ -1,10 +1,10 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/metrics"
@@ -18,68 +18,93 @@ type Result struct {
 	Err     error
 }
 
-// query asks several rules for one output at once.
+// outputVariable is what a rule's query binds its output to.
+const outputVariable = ast.Var("output")
+
+// query asks for one output of one rule.
 type query struct {
-	policy *Policy
-	output Output
-	rules  []*Rule
-	// body binds variables[i] to the output of rules[i].
-	body      ast.Body
-	variables []ast.Var
+	body ast.Body
+	// index is the compiler's, and knows which of the output's definitions could hold for an input. It may be nil.
+	index ast.RuleIndex
 }
 
-func (p *Policy) newQuery(output Output, rules []*Rule) *query {
-	q := &query{policy: p, output: output}
+func newQuery(compiler *ast.Compiler, output ast.Ref) *query {
+	return &query{body: ast.NewBody(ast.Equality.Expr(ast.NewTerm(output), ast.NewTerm(outputVariable))), index: compiler.RuleIndex(output)}
+}
+
+// evaluate asks each rule that has the output. Each has a query of its own, so that one's error spares the others, and
+// since OPA nests the parts of a longer query on the stack, that is faster too. They share what helpers have computed.
+func (p *Policy) evaluate(ctx context.Context, rules []*Rule, output Output, input *ast.Term) (results []Result) {
+	e := &evaluation{policy: p, input: input}
 	for _, rule := range rules {
-		if rule.Gives(output) {
-			variable := ast.Var("output" + strconv.Itoa(len(q.rules)))
-			q.rules, q.variables = append(q.rules, rule), append(q.variables, variable)
-			q.body.Append(ast.Equality.Expr(ast.NewTerm(rule.outputs[output]), ast.NewTerm(variable)))
+		query := rule.queries[output]
+		if query == nil || e.ruledOut(query) {
+			continue
 		}
-	}
-	return q
-}
-
-func (q *query) evaluate(ctx context.Context, input *ast.Term) (results []Result) {
-	if len(q.rules) == 0 {
-		return nil
-	}
-	bindings, err := q.run(ctx, input)
-	switch {
-	case err == nil && bindings != nil:
-		for i, rule := range q.rules {
-			results = appendMessages(results, rule, q.output, bindings[q.variables[i]])
+		value, err := e.run(ctx, query.body)
+		if err != nil {
+			results = append(results, Result{Rule: rule, Err: ruleError(rule, err)})
+			// A helper that failed is cached as undefined, which the next rule must not take for an answer.
+			e.documents = virtualCache{}
+		} else if value != nil {
+			results = appendMessages(results, rule, output, value)
 		}
-	case len(q.rules) > 1:
-		// One rule's error, or undefined output, ends the whole query. Asking each alone finds it and keeps the rest.
-		for _, rule := range q.rules {
-			results = append(results, q.policy.newQuery(q.output, []*Rule{rule}).evaluate(ctx, input)...)
-		}
-	case err != nil:
-		results = []Result{{Rule: q.rules[0], Err: ruleError(q.rules[0], err)}}
 	}
 	return results
 }
 
-func (q *query) run(ctx context.Context, input *ast.Term) (bindings topdown.QueryResult, err error) {
+type evaluation struct {
+	policy    *Policy
+	input     *ast.Term
+	documents virtualCache
+	limits    limits
+}
+
+// ruledOut tells whether OPA would find no definition to evaluate, which for most rules and requests is so.
+// Asking its index first spares setting up the evaluation.
+func (e *evaluation) ruledOut(q *query) bool {
+	if q.index == nil {
+		return false
+	}
+	candidates, err := q.index.Lookup(e)
+	if err != nil {
+		return false
+	}
+	defer ast.IndexResultPool.Put(candidates)
+	return candidates.Empty()
+}
+
+// Resolve gives an index the values that it asks for, or nil for those that are undefined.
+func (e *evaluation) Resolve(ref ast.Ref) (ast.Value, error) {
+	switch {
+	case ref.HasPrefix(ast.InputRootRef):
+		value, _ := e.input.Value.Find(ref[1:])
+		return value, nil
+	case ref.HasPrefix(ast.DefaultRootRef):
+		return e.policy.data.Get(ref), nil
+	default:
+		return nil, ast.UnknownValueErr{}
+	}
+}
+
+// run returns the value of outputVariable, or nil if it is undefined.
+func (e *evaluation) run(ctx context.Context, query ast.Body) (value *ast.Term, err error) {
 	if ctx.Err() != nil {
 		return nil, errOutOfTime
 	}
-	watchdog := startWatchdog(ctx)
-	p := q.policy
-	evaluation := topdown.NewQuery(q.body).WithCompiler(p.compiler).WithStore(p.store).WithTransaction(p.transaction).
-		WithInput(input).WithCancel(watchdog.cancel).WithMetrics(metrics.NoOp()).WithStrictBuiltinErrors(true).WithPrintHook(p.debug.Print)
+	p := e.policy
+	e.limits = limits{ctx: ctx}
+	q := topdown.NewQuery(query).WithCompiler(p.compiler).WithStore(p.store).WithTransaction(p.transaction).WithInput(e.input).
+		WithBaseCache(p.data).WithVirtualCache(&e.documents).WithCancel(&e.limits).WithStrictBuiltinErrors(true).
+		WithMetrics(metrics.NoOp()).WithPrintHook(p.debug.Print)
 	if p.debug.Tracer != nil {
-		evaluation = evaluation.WithQueryTracer(p.debug.Tracer)
+		q = q.WithQueryTracer(p.debug.Tracer)
 	}
-	err = evaluation.Iter(ctx, func(result topdown.QueryResult) error {
-		bindings = result
+	err = q.Iter(ctx, func(result topdown.QueryResult) error {
+		value = result[outputVariable]
 		return nil
 	})
-	if cause := watchdog.stop(); cause != nil {
-		return nil, cause
-	}
-	return bindings, err
+	return value, cmp.Or(e.limits.exceeded, err)
 }
 
 func appendMessages(results []Result, rule *Rule, output Output, value *ast.Term) []Result {

@@ -19,7 +19,7 @@ type Facts uint8
 const (
 	ApproverFact Facts = 1 << iota
 	TimeFact
-	// NodeFacts is input.node, but for its name.
+	// NodeFacts is input.node, but for name and validName.
 	NodeFacts
 	ClusterFacts
 	AdminFact
@@ -177,7 +177,7 @@ func factsUnder(input ast.Ref) Facts {
 	case "now":
 		return TimeFact
 	case "node":
-		if len(input) > 2 && input[2].Value == ast.String("name") {
+		if len(input) > 2 && (input[2].Value == ast.String("name") || input[2].Value == ast.String("validName")) {
 			return 0
 		}
 		return NodeFacts
@@ -207,4 +207,19 @@ func (r *references) dependencies(ref ast.Ref) (facts Facts) {
 		}
 	}
 	return facts
+}
+
+// mayRead tells whether any reference in the Rego could lead to the document or into it.
+func mayRead(compiler *ast.Compiler, path string) (reads bool) {
+	target := ast.MustParseRef(path)
+	for _, module := range compiler.Modules {
+		for _, rule := range module.Rules {
+			ast.WalkRefs(rule, func(ref ast.Ref) bool {
+				known := ref.GroundPrefix()
+				reads = reads || known.HasPrefix(target) || target.HasPrefix(known)
+				return false
+			})
+		}
+	}
+	return reads
 }

@@ -47,11 +47,11 @@ type Rule struct {
 	// LookBack says that what it denies without the approver, the time and the Nodes is denied with them too.
 	LookBack bool
 
-	outputs map[Output]ast.Ref
+	queries map[Output]*query
 }
 
 // Gives tells whether the rule has that output.
-func (r *Rule) Gives(output Output) bool { return r.outputs[output] != nil }
+func (r *Rule) Gives(output Output) bool { return r.queries[output] != nil }
 
 // BuiltIn tells whether the rule ships with csrgate.
 func (r *Rule) BuiltIn() bool { return strings.HasPrefix(r.File, builtInPrefix) }
@@ -160,7 +160,7 @@ func ownLocation(location *ast.Location, earlier *Rule) *ast.Location {
 }
 
 func (r *Rule) findOutputs(compiler *ast.Compiler, pkg *ast.Package, reads func(ast.Ref) Facts) error {
-	r.outputs = map[Output]ast.Ref{}
+	r.queries = map[Output]*query{}
 	for _, output := range []Output{Deny, Approve, Awaits} {
 		ref := pkg.Path.Append(ast.StringTerm(string(output)))
 		definitions := compiler.GetRulesWithPrefix(ref)
@@ -170,7 +170,7 @@ func (r *Rule) findOutputs(compiler *ast.Compiler, pkg *ast.Package, reads func(
 		if kind := compiler.TypeEnv.GetByRef(ref); !maybeSetOfStrings(kind) {
 			return errorAt(definitions[0].Location, "%s is %s, want a set of strings: write `%s contains MESSAGE if ...`", output, types.Sprint(kind), output)
 		}
-		r.outputs[output] = ref
+		r.queries[output] = newQuery(compiler, ref)
 		r.Reads |= reads(ref)
 	}
 	if !r.Gives(Deny) && !r.Gives(Approve) {

@@ -44,10 +44,6 @@ name_matches_pattern if regex.match(concat("", ["^(?:", data.settings.nodes.name
 requested := array.concat(input.request.dnsNames, input.request.ipAddresses)
 
 # METADATA
-# description: Every SAN that is neither a DNS name nor an IP.
-other_sans := array.flatten([input.request.uris, input.request.emailAddresses, input.request.otherNames])
-
-# METADATA
 # description: Other nodes' claims on requested addresses, but for those that the settings overrule.
 contested contains claim if {
 	some claim in input.node.claims
@@ -63,7 +59,7 @@ uncontested_serving_request if {
 	requester_is_the_node
 	input.node.object
 	requested != []
-	other_sans == []
+	[input.request.uris, input.request.emailAddresses, input.request.otherNames] == [[], [], []]
 	contested == set()
 }
 

@@ -109,7 +109,7 @@ _join := object.union(_client, {
 	"signer": "kubernetes.io/kube-apiserver-client-kubelet",
 	"requester": {"username": "system:bootstrap:abcdef", "groups": ["system:bootstrappers"]},
 	"request": {"commonName": "system:node:worker-1", "organizations": ["system:nodes"]},
-	"node": {"name": "worker-1", "records": [], "claims": []},
+	"node": {"name": "worker-1", "validName": true, "unreported": [], "records": [], "claims": []},
 	"cluster": {"serviceRanges": [], "apiServer": []},
 })
 

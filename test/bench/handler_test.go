@@ -8,14 +8,17 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/csrgate/csrgate/internal/audit"
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/webhook"
 )
+
+// encodingRecorder does the part of auditing that is on the request path and costs most.
+type encodingRecorder struct{}
+
+func (encodingRecorder) Record(entry audit.Entry) { _, _ = audit.Line(entry) }
 
 // BenchmarkHandler is the request path without TLS or a cluster, for profiling:
 //
@@ -34,9 +37,7 @@ func BenchmarkHandler(b *testing.B) {
 	}
 	defaults, err := policy.Load(nil, nil)
 	must(err)
-	auditor := audit.New(io.Discard, nil, "", prometheus.NewRegistry())
-	defer auditor.Close(b.Context())
-	handler := webhook.New(webhook.Options{Gate: &gate.Gate{Inventory: store}, Policy: func() *policy.Policy { return defaults }, Recorder: auditor})
+	handler := webhook.New(webhook.Options{Gate: &gate.Gate{Inventory: store}, Policy: func() *policy.Policy { return defaults }, Recorder: encodingRecorder{}})
 
 	for _, k := range kinds() {
 		if !k.allowed {

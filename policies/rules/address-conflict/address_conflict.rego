@@ -10,7 +10,7 @@ package csrgate.rules.address_conflict
 import data.csrgate.common
 
 deny contains message if {
-	input.node.claims != []
+	input.node.claims[0]
 	some claim in common.contested
 	claim.address in array.concat(input.addresses.names, input.addresses.ips)
 	message := sprintf(

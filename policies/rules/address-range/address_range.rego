@@ -8,16 +8,16 @@ package csrgate.rules.address_range
 import data.csrgate.common
 
 deny contains message if {
+	data.settings.nodes.addressRanges[0]
 	ranges := data.settings.nodes.addressRanges
-	ranges != []
 	some ip in input.addresses.ips
 	not common.listed(ip, ranges)
 	message := sprintf("%q is outside %s (nodes.addressRanges)", [ip, common.quoted(ranges)])
 }
 
 deny contains message if {
+	data.settings.nodes.domains[0]
 	domains := data.settings.nodes.domains
-	domains != []
 	some name in input.addresses.names
 	contains(name, ".")
 	not strings.any_suffix_match(concat("", [".", name]), [concat("", [".", domain]) | some domain in domains])

@@ -7,10 +7,13 @@ package csrgate.rules.no_ca
 
 deny contains _asks_by("its basic constraints") if input.request.isCA == true
 
-deny contains _asks_by(sprintf("the usage %q", [usage])) if {
-	some usage in ["cert sign", "crl sign"]
-	usage in array.concat(input.usages, input.request.keyUsages)
-}
+deny contains _asks_by(`the usage "cert sign"`) if "cert sign" in input.usages
+
+deny contains _asks_by(`the usage "crl sign"`) if "crl sign" in input.usages
+
+deny contains _asks_by(`the usage "cert sign"`) if "cert sign" in input.request.keyUsages
+
+deny contains _asks_by(`the usage "crl sign"`) if "crl sign" in input.request.keyUsages
 
 deny contains _asks_by(`the annotation "experimental.cert-manager.io/request-is-ca"`) if {
 	lower(input.annotations["experimental.cert-manager.io/request-is-ca"]) == "true"

@@ -10,12 +10,12 @@ package csrgate.rules.node_subject
 import data.csrgate.common
 
 deny contains message if {
-	count(input.request.commonNames) > 1
+	input.request.commonNames[1]
 	message := sprintf("the common names are %s, want only one", [common.quoted(input.request.commonNames)])
 }
 
 deny contains message if {
-	not _valid_name
+	input.node.validName == false
 	message := sprintf(`the common name %q is not "system:node:" and a valid node name`, [input.request.commonName])
 }
 
@@ -35,7 +35,7 @@ deny contains message if {
 
 deny contains sprintf("the SAN %q has no place in a node's client certificate", [address]) if {
 	input.judgedAs == "kubernetes.io/kube-apiserver-client-kubelet"
-	some address in common.requested
+	some address in array.concat(input.request.dnsNames, input.request.ipAddresses)
 }
 
 deny contains "the request has no DNS or IP SAN, want at least one" if {
@@ -44,9 +44,10 @@ deny contains "the request has no DNS or IP SAN, want at least one" if {
 	input.request.ipAddresses == []
 }
 
-deny contains sprintf("the SAN %q is neither a DNS name nor an IP", [san]) if some san in common.other_sans
+deny contains _other_form(input.request.uris) if input.request.uris[0]
 
-_valid_name if {
-	count(input.node.name) <= 253
-	regex.match(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`, input.node.name)
-}
+deny contains _other_form(input.request.emailAddresses) if input.request.emailAddresses[0]
+
+deny contains _other_form(input.request.otherNames) if input.request.otherNames[0]
+
+_other_form(sans) := sprintf("the SANs %s are neither DNS names nor IPs", [common.quoted(sans)])

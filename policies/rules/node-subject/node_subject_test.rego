@@ -10,11 +10,7 @@ test_deny_on_a_join[name] if {
 			"request": {"commonNames": ["admin", "system:node:worker-1"]},
 			"want": ["want only one"],
 		},
-		"an empty name": {"node": {"name": ""}, "want": ["valid node name"]},
-		"capitals": {"node": {"name": "Worker-1"}, "want": ["valid node name"]},
-		"a line end after the name": {"node": {"name": "worker-1\n"}, "want": ["valid node name"]},
-		"a name of 254 characters": {"node": {"name": sprintf("%0254d", [1])}, "want": ["valid node name"]},
-		"a name of 253 characters": {"node": {"name": sprintf("%0253d", [1])}, "want": []},
+		"a name that no Node could have": {"node": {"validName": false}, "want": ["valid node name"]},
 		"the pattern matches": {"settings": {"nodes": {"namePattern": `worker-\d`}}, "want": []},
 		"one branch of the pattern matches only a part": {
 			"settings": {"nodes": {"namePattern": "worker|1"}},

@@ -28,13 +28,13 @@ deny contains _reserved(ip, sprintf("in the Service range %s", [cidr])) if {
 }
 
 deny contains sprintf("%q is in reservedNames", [address]) if {
-	data.settings.reservedNames != []
+	data.settings.reservedNames[0]
 	some address in array.concat(input.addresses.names, input.addresses.ips)
 	common.listed(address, data.settings.reservedNames)
 }
 
 deny contains message if {
-	input.cluster.apiServer != []
+	input.cluster.apiServer[0]
 	not common.control_plane
 	some address in input.cluster.apiServer
 	address in array.concat(input.addresses.names, input.addresses.ips)

@@ -6,18 +6,16 @@
 package csrgate.rules.serving_addresses
 
 deny contains message if {
-	some address in array.concat(input.addresses.names, input.addresses.ips)
+	some address in input.node.unreported
 	address != input.node.name
-	not _known(address)
+	not _recorded(address)
 	message := sprintf(
 		"%q is not the name of Node %q, nor in its status.addresses, its Machine or its entry in nodes.inventory",
 		[address, input.node.name],
 	)
 }
 
-_known(address) if address in input.node.object.addresses
-
-_known(address) if {
+_recorded(address) if {
 	some record in input.node.records
 	address in record.addresses
 }

@@ -5,18 +5,16 @@ import data.csrgate.rules.serving_addresses
 
 test_deny_on_a_serving_request[name] if {
 	some name, case in {
-		"the node's name and a reported IP": {"want": []},
-		"a subset": {"node": {"object": {"addresses": ["10.0.0.11", "10.0.0.12"]}}, "want": []},
+		"every address is reported": {"want": []},
+		"the node's name is not reported": {"node": {"unreported": ["worker-1"]}, "want": []},
 		"addresses that nobody reports": {
-			"request": {"dnsNames": ["worker-10"], "ipAddresses": ["10.0.0.1"]},
+			"node": {"unreported": ["worker-10", "10.0.0.1"]},
 			"want": [`"worker-10"`, `"10.0.0.1"`],
 		},
-		"a record has the IP": {"node": {"object": {"addresses": []}, "records": [fixtures.machine({})]}, "want": []},
-		"there is no Node": {"without": ["node/object"], "want": [`"10.0.0.11"`]},
-		"an exception lists the IP": {
-			"node": {"object": {"addresses": []}},
-			"input": {"addresses": {"ips": []}},
-			"want": [],
+		"a record has the IP": {"node": {"unreported": ["10.0.0.11"], "records": [fixtures.machine({})]}, "want": []},
+		"a record has another IP": {
+			"node": {"unreported": ["10.0.0.12"], "records": [fixtures.machine({})]},
+			"want": [`"10.0.0.12"`],
 		},
 	}
 

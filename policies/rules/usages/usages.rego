@@ -10,15 +10,26 @@
 #   - kubernetes.io/kubelet-serving
 package csrgate.rules.usages
 
-default _own := "client auth"
-
-_own := "server auth" if input.judgedAs == "kubernetes.io/kubelet-serving"
-
-deny contains message if {
-	allowed := ["digital signature", "key encipherment", _own]
+deny contains _unfit(usage, "server auth") if {
+	input.judgedAs == "kubernetes.io/kubelet-serving"
 	some usage in input.usages
-	not usage in allowed
-	message := sprintf(`the usage %q is not "digital signature", "key encipherment" or %q`, [usage, _own])
+	not usage in {"digital signature", "key encipherment", "server auth"}
 }
 
-deny contains sprintf("the usage %q is missing", [_own]) if not _own in input.usages
+deny contains `the usage "server auth" is missing` if {
+	input.judgedAs == "kubernetes.io/kubelet-serving"
+	not "server auth" in input.usages
+}
+
+deny contains _unfit(usage, "client auth") if {
+	input.judgedAs != "kubernetes.io/kubelet-serving"
+	some usage in input.usages
+	not usage in {"digital signature", "key encipherment", "client auth"}
+}
+
+deny contains `the usage "client auth" is missing` if {
+	input.judgedAs != "kubernetes.io/kubelet-serving"
+	not "client auth" in input.usages
+}
+
+_unfit(usage, own) := sprintf(`the usage %q is not "digital signature", "key encipherment" or %q`, [usage, own])
