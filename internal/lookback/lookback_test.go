@@ -45,7 +45,8 @@ func TestEachBadApprovalIsReportedOnce(t *testing.T) {
 		{name: "even if the queue has no room for it", csrs: 30, padding: 250_000, want: 30},
 		{name: "even if listing fails for a while too", csrs: 30, padding: 250_000, failedLists: 2, want: 30},
 		{name: "even if Events are forbidden for a while", csrs: 2, failedEvents: 5, want: 2},
-		{name: "but not in mode warn, where it is not against the policy", settings: "mode: warn", csrs: 1},
+		{name: "even in mode warn", settings: "mode: warn", csrs: 1, want: 1},
+		{name: "but not by a rule in warn", settings: "rules: {reserved-identity: warn}", csrs: 1},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

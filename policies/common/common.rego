@@ -1,5 +1,8 @@
 # METADATA
 # title: What several rules need to know
+# description: >-
+#   Rules open with what OPA can index, so that most are never evaluated: `==` a constant, a constant `in` a list, or
+#   `list[0]` for a list that is not empty.
 package csrgate.common
 
 client := "kubernetes.io/kube-apiserver-client"
