@@ -114,10 +114,10 @@ func savings() map[string]func(string) string {
 	}
 }
 
-func clientCase(name, commonName string, organizations ...string) *cases.Case {
+func clientCase(name, commonName string) *cases.Case {
 	return &cases.Case{
 		Name: name, Signer: csr.ClientSigner, Requester: csr.User{Username: "bob"}, Usages: []string{"digital signature", "client auth"},
-		Request: cases.Request{CommonName: cases.Names{commonName}, Organizations: organizations},
+		Request: cases.Request{CommonName: cases.Names{commonName}},
 	}
 }
 

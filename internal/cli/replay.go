@@ -42,10 +42,10 @@ to standard error. The exit status is 1 if a decision would change.`,
 		if *output == jsonFormat {
 			totalsTo, report = cmd.ErrOrStderr(), printChangeJSON
 		}
-		r := replay.New(p.Program, func(change *replay.Change) error { return report(out, change) })
+		r := replay.New(p.Program, func(change *replay.Change) error { return errors.Join(report(out, change), out.Flush()) })
 		for _, log := range logs {
 			err := readInput(cmd, log, func(input io.Reader) error { return r.Read(cmd.Context(), log, input) })
-			if err := errors.Join(err, out.Flush()); err != nil {
+			if err != nil {
 				return err
 			}
 		}

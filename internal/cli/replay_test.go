@@ -1,13 +1,19 @@
 package cli_test
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
+	"io"
 	"strings"
 	"testing"
+	"time"
+
+	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/csrgate/csrgate/internal/audit"
 	"github.com/csrgate/csrgate/internal/cases"
+	"github.com/csrgate/csrgate/internal/cli"
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/replay"
 )
@@ -88,4 +94,25 @@ func TestReplay(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestReplayReportsAChangeWhileTheLogIsStillOpen(t *testing.T) {
+	args := []string{"csrgate", "replay", "-", "--policy", files{"settings.yaml": "mode: warn"}.dir(t)}
+	stdin, log := io.Pipe()
+	printed, stdout := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		defer stdout.Close()
+		status <- cli.Run(t.Context(), args, genericiooptions.IOStreams{In: stdin, Out: stdout, ErrOut: stdout})
+	}()
+	defer time.AfterFunc(time.Minute, func() { stdout.CloseWithError(errors.New("nothing was printed")) }).Stop()
+
+	must(io.WriteString(log, logged(t, clientCase("csr-admin", "system:admin"))))
+	if first, err := bufio.NewReader(printed).ReadString('\n'); err != nil || !strings.Contains(first, "was refused, now warned") {
+		t.Errorf("got %q, %v", first, err)
+	}
+	log.Close()
+	if rest, _ := io.ReadAll(printed); <-status != 1 {
+		t.Errorf("want the status 1 after: %s", rest)
+	}
 }

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// maxTime ends a pre-flight inside the API server's patience.
-	maxTime = 6 * time.Second
+	// maxTime ends a pre-flight whose caller, unlike the webhook, sets no deadline.
+	maxTime = time.Minute
 	// maxNodes are tried of a larger cluster, evenly spread.
 	maxNodes = 200
 	// maxReasonBytes keeps all warnings together under the 4 KiB past which the API server cuts them short.

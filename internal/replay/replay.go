@@ -2,7 +2,9 @@
 package replay
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"io"
 	"runtime"
 	"slices"
@@ -19,7 +21,7 @@ import (
 	"github.com/csrgate/csrgate/internal/policy"
 )
 
-// batchBytes of lines go to a worker at once.
+// batchBytes are read, and go to a worker, at once.
 const batchBytes = 64 << 10
 
 // Change is a logged decision that would come out differently.
@@ -85,14 +87,14 @@ func (r *Replayer) Read(ctx context.Context, name string, log io.Reader) error {
 	var readErr error // Kept from the group, so that the lines before it are still judged.
 	group.Go(func() error {
 		defer close(queue)
-		readErr = readBatches(log, func(lines []audit.LogLine) bool {
+		readErr = readBatches(log, func(lines []audit.LogLine) error {
 			b := batch{lines: lines, verdicts: make(chan []verdict, 1)}
 			select {
 			case queue <- b:
 				go r.judge(running, name, b)
-				return true
+				return nil
 			case <-running.Done():
-				return false
+				return running.Err()
 			}
 		})
 		return nil
@@ -115,27 +117,37 @@ func (r *Replayer) Read(ctx context.Context, name string, log io.Reader) error {
 	return readErr
 }
 
-func readBatches(log io.Reader, send func([]audit.LogLine) bool) error {
+// readBatches sends on what it has before each read, which on a live log may wait for long.
+func readBatches(log io.Reader, send func([]audit.LogLine) error) error {
 	var lines []audit.LogLine
-	size := 0
-	for line, err := range audit.ReadLog(log) {
+	flush := func() error {
+		full := lines
+		lines = nil
+		return send(full)
+	}
+	for line, err := range audit.ReadLog(bufio.NewReaderSize(announced{log, flush}, batchBytes)) {
 		if err != nil {
-			send(lines)
-			return err
+			return errors.Join(err, flush())
 		}
-		if line.Format != audit.DecisionFormat && line.Format != "" {
-			continue
-		}
-		line.JSON = slices.Clone(line.JSON)
-		if lines, size = append(lines, line), size+len(line.JSON); size >= batchBytes {
-			if !send(lines) {
-				return nil
-			}
-			lines, size = nil, 0
+		if line.Format == audit.DecisionFormat || line.Format == "" {
+			line.JSON = slices.Clone(line.JSON)
+			lines = append(lines, line)
 		}
 	}
-	send(lines)
-	return nil
+	return flush()
+}
+
+// announced calls before ahead of each read.
+type announced struct {
+	reader io.Reader
+	before func() error
+}
+
+func (a announced) Read(buffer []byte) (int, error) {
+	if err := a.before(); err != nil {
+		return 0, err
+	}
+	return a.reader.Read(buffer)
 }
 
 func (r *Replayer) count(verdicts []verdict) error {

@@ -134,7 +134,7 @@ func (l *livePolicy) loaded() error {
 func (l *livePolicy) run(ctx context.Context) error {
 	// A policy without its platform's profile would refuse that platform's nodes.
 	if wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) { return l.detect(ctx), nil }) != nil {
-		return nil //nolint:nilerr // The replica is stopping.
+		return nil // The replica is stopping.
 	}
 	var detecting sync.WaitGroup
 	defer detecting.Wait()
