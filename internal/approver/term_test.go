@@ -123,7 +123,8 @@ func (s *scene) file(name string, requester controlplane.User, request controlpl
 	s.Put(name, c)
 }
 
-func (s *scene) askToServe(name, node, ip string) {
+func (s *scene) askToServe(name, ip string) {
+	const node = "worker-1"
 	s.file(name, controlplane.Kubelet(node), controlplane.ServingRequest(node, ip))
 }
 
@@ -155,7 +156,7 @@ func TestAChangeOfNodesNeedsNoTimeToBeNoticed(t *testing.T) {
 	play(t, "", func(s *scene) {
 		s.Current(true)
 		s.addNode("worker-2", "10.0.0.1")
-		s.askToServe("a", "worker-1", "10.0.0.1")
+		s.askToServe("a", "10.0.0.1")
 		s.wantAfter(0)
 		s.addNode("worker-1", "10.0.0.1")
 		s.wantAfter(0)
@@ -169,7 +170,7 @@ func TestNothingIsApprovedBeforeTheListIsWholeAndThenTheNewestFirst(t *testing.T
 	play(t, "", func(s *scene) {
 		s.addNode("worker-1", "10.0.0.1")
 		for _, name := range []string{"z", "a", "m"} {
-			s.askToServe(name, "worker-1", "10.0.0.1")
+			s.askToServe(name, "10.0.0.1")
 			s.wantAfter(0)
 		}
 		s.Current(true)
@@ -180,8 +181,8 @@ func TestNothingIsApprovedBeforeTheListIsWholeAndThenTheNewestFirst(t *testing.T
 func TestAWaitingCSRHasOneEventAtATime(t *testing.T) {
 	play(t, "", func(s *scene) {
 		s.Current(true)
-		s.askToServe("taken", "worker-1", "10.0.0.1")
-		s.askToServe("left", "worker-1", "10.0.0.1")
+		s.askToServe("taken", "10.0.0.1")
+		s.askToServe("left", "10.0.0.1")
 		for i := range 5 {
 			s.wantAfter(graceTime / 6)
 			s.addNode("worker-1", fmt.Sprint("10.0.1.", i))
@@ -198,7 +199,7 @@ func TestAVerdictThatTimeChangesIsNoticed(t *testing.T) {
 	play(t, `deny contains "closed until 5" if time.clock(input.now)[0] < 5`, func(s *scene) {
 		s.Current(true)
 		s.addNode("worker-1", "10.0.0.1")
-		s.askToServe("a", "worker-1", "10.0.0.1")
+		s.askToServe("a", "10.0.0.1")
 		if done := s.after(5*time.Hour - time.Second); slices.Contains(done, "approved a") {
 			t.Fatal("approved too early")
 		}
@@ -210,10 +211,10 @@ func TestEventsWaitBehindABurstOfApprovals(t *testing.T) {
 	play(t, "", func(s *scene) {
 		s.Current(true)
 		s.addNode("worker-1", "10.0.0.1")
-		s.askToServe("bad", "worker-1", "10.0.0.2")
+		s.askToServe("bad", "10.0.0.2")
 		const burst = 50
 		for i := range burst {
-			s.askToServe(fmt.Sprint(i), "worker-1", "10.0.0.1")
+			s.askToServe(fmt.Sprint(i), "10.0.0.1")
 			s.wantAfter(lullTime/2, fmt.Sprint("approved ", i))
 		}
 		if events := s.after(maxPause); len(events) != burst+1 {
@@ -229,7 +230,7 @@ func TestAFailingAPIServerIsProbedGentlyAndNeverGivenUpOn(t *testing.T) {
 		s.fail(down)
 		s.addNode("worker-1", "10.0.0.1")
 		for i := range backlog {
-			s.askToServe(fmt.Sprint(i), "worker-1", "10.0.0.1")
+			s.askToServe(fmt.Sprint(i), "10.0.0.1")
 		}
 		s.Current(true)
 		s.wantAfter(time.Minute)

@@ -122,7 +122,7 @@ func (f clusterFlags) snapshot(ctx context.Context, policyDir string) (*snapshot
 }
 
 func (s *snapshot) gate() *gate.Gate {
-	kubelets := approver.NewKubeletsOnce(s.Client, metav1.NamespaceDefault)
+	kubelets := approver.NewKubeletsOnce(s.Client, metav1.NamespaceSystem)
 	return &gate.Gate{Inventory: s.Store, Authorizer: s.Cluster, Kubelets: kubelets, WeighEvidence: true}
 }
 

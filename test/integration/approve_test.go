@@ -1,8 +1,11 @@
 package integration
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -61,6 +64,24 @@ func TestApproveClearsABacklogWithNoGateInstalled(t *testing.T) {
 		wantRun(t, cluster.Admin, "", all, 1, "1 approved", "Approve these 1?", "  worker-2\n    \""+unrecorded.Name, `["10.0.0.2"]`,
 			"Refused by node-requester (1):\n  \""+stranger.Name, "Refused by reserved-address (1):\n  \""+greedy.Name)
 		wantIssued(t, recorded)
+		wantAllPending(unrecorded)
+	})
+	t.Run("an interrupt at the question is a no", func(t *testing.T) {
+		binary, err := cluster.Binary()
+		check(t, err)
+		command := cluster.Admin.Command(t.Context(), binary, strings.Fields(all)...)
+		_, err = command.StdinPipe() // It stays open.
+		check(t, err)
+		stderr, err := command.StderrPipe()
+		check(t, errors.Join(err, command.Start()))
+		said := bufio.NewReader(stderr)
+		_, err = said.ReadString('?')
+		check(t, errors.Join(err, command.Process.Signal(os.Interrupt)))
+		rest, _ := io.ReadAll(said)
+		if _ = command.Wait(); command.ProcessState.ExitCode() != 2 {
+			t.Errorf("it ends with %v", command.ProcessState)
+		}
+		check(t, mentions(string(rest), "interrupted: run it again"))
 		wantAllPending(unrecorded)
 	})
 	t.Run("a yes approves the rest, and a second run does not go on to older duplicates", func(t *testing.T) {

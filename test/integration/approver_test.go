@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/csrgate/csrgate/test/controlplane"
@@ -216,10 +218,15 @@ func TestApproverYieldsToWhoeverGetsThereFirst(t *testing.T) {
 	for _, name := range []string{"approved", "denied", "deleted", "changed"} {
 		filed[name] = submit(t, controlplane.Kubelet("worker-1"), controlplane.ServingRequest("worker-1", "10.0.0.1").Named(name))
 	}
+	// By the time of the last one's Event, a retry loop would have shown.
 	wantAwaiting(t, filed["changed"], "[no-ca]")
 	wantIssued(t, filed["approved"])
-	// By the time of a later CSR's Event, a retry loop would have shown.
-	wantAwaiting(t, askToServe(t, "worker-1", "10.0.0.2"))
+	eventually(t, func() error {
+		if _, err := cluster.Admin.CSRs().Get(t.Context(), "deleted", metav1.GetOptions{}); !apierrors.IsNotFound(err) || len(reread(t, filed["denied"]).Status.Conditions) == 0 {
+			return errors.New("the approver has not come to every CSR")
+		}
+		return nil
+	})
 
 	mu.Lock()
 	defer mu.Unlock()
