@@ -302,7 +302,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             limits:
-              memory: 256Mi
+              memory: 384Mi
             requests:
               cpu: 50m
               memory: 100Mi

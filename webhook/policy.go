@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
 
+	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/text"
 	"github.com/csrgate/csrgate/internal/version"
@@ -42,6 +44,8 @@ func (h *handler) servePolicy(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		a.Warnings, err = h.vet(ctx, v.Request.Object)
 	}
+	// The warnings tell something of the Nodes, so no caller goes unnoticed.
+	klog.Background().Info("Reviewed a policy", "caller", r.RemoteAddr, "user", gate.Cut(v.Request.UserInfo.Username), "allowed", err == nil)
 	if a.Allowed = err == nil; err != nil {
 		a.Status = forbidden("csrgate refused this policy: " + text.Printable(strings.ReplaceAll(err.Error(), "\n", "; "), maxPolicyMessageBytes))
 	}

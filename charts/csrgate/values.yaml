@@ -109,7 +109,7 @@ resources:
     cpu: 50m
     memory: 100Mi
   limits:
-    memory: 256Mi
+    memory: 384Mi
 
 priorityClassName: system-cluster-critical
 nodeSelector:

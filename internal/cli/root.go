@@ -70,7 +70,7 @@ Exit status: 0 if all was allowed or passed, 1 if something was refused or faile
 	addGroup(root, "Judge and approve CSRs:", approvingCommands())
 	addGroup(root, "Write a policy:", authoringCommands())
 	addGroup(root, "Run the gate:", operatingCommands())
-	root.AddCommand(newVersionCommand())
+	root.AddCommand(newVersionCommand(), newVetCommand())
 	return root
 }
 

@@ -114,10 +114,11 @@ func (e *Exception) parseExpiry() (err error) {
 	if e.Expires == "" {
 		return nil
 	}
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if e.expiry, err = time.Parse(layout, e.Expires); err == nil {
-			return nil
-		}
+	if e.expiry, err = time.Parse(time.DateOnly, e.Expires); err == nil {
+		return nil
+	}
+	if e.expiry, err = document.ParseTime(e.Expires); err == nil {
+		return nil
 	}
 	return fmt.Errorf("%q is neither a date such as 2027-06-01 nor an RFC 3339 time", e.Expires)
 }

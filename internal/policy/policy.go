@@ -48,7 +48,11 @@ type alternative struct {
 
 // Configure applies the policy's settings, and over them any overlays. Its errors name the file and line.
 func (p *Program) Configure(platforms []string, overlays ...document.Document) (*Policy, error) {
-	layers := slices.Concat(p.settings, overlays)
+	layers, err := parseSettings(p.files) // Not kept: YAML's tree is far larger than the settings.
+	if err != nil {
+		return nil, err
+	}
+	layers = append(layers, overlays...)
 	var settings Settings
 	if err := layers.Decode(p.settingsSchema, &settings); err != nil {
 		return nil, err

@@ -35,9 +35,7 @@ type Program struct {
 	compiler       *ast.Compiler
 	rules          []*Rule
 	settingsSchema *jsonschema.Schema
-	// settings are the defaults, and over them the policy's settings.yaml.
-	settings document.Layers
-	profiles []*Profile
+	profiles       []*Profile
 	// readsLargeSettings says that some rule may read nodes.inventory or exceptions.
 	readsLargeSettings bool
 }
@@ -59,9 +57,6 @@ func Compile(files Files, debug Debug) (*Program, error) {
 		return nil, err
 	}
 	if p.settingsSchema, err = document.LoadSchema(policies.FS, "schemas/settings.json"); err != nil {
-		return nil, err
-	}
-	if p.settings, err = parseSettings(files); err != nil {
 		return nil, err
 	}
 	if p.profiles, err = Profiles(); err != nil {

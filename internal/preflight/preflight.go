@@ -5,6 +5,7 @@ package preflight
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,8 +21,6 @@ import (
 const (
 	// maxTime ends a pre-flight whose caller, unlike the webhook, sets no deadline.
 	maxTime = time.Minute
-	// maxNodes are tried of a larger cluster, evenly spread.
-	maxNodes = 200
 	// maxReasonBytes keeps all warnings together under the 4 KiB past which the API server cuts them short.
 	maxReasonBytes = 400
 )
@@ -41,8 +40,8 @@ type flight struct {
 }
 
 // Run tries the policy on nodes' requests, on those of its active profiles, and each of its own rules on a plain one.
-// The store may be empty.
-func Run(ctx context.Context, p *policy.Policy, store *inventory.Store) (Report, error) {
+// The sample of a cluster's Nodes may be empty.
+func Run(ctx context.Context, p *policy.Policy, sample []inventory.Facts) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxTime)
 	defer cancel()
 	f := &flight{policy: p, runner: cases.NewRunner(p)}
@@ -51,7 +50,7 @@ func Run(ctx context.Context, p *policy.Policy, store *inventory.Store) (Report,
 		err = f.tryProfiles(ctx)
 	}
 	if err == nil {
-		err = f.tryNodes(ctx, newHerd(p, store))
+		err = f.tryNodes(ctx, sample)
 	}
 	if ctx.Err() != nil && len(f.Faults) == 0 {
 		f.Warnings = append(f.Warnings, "the pre-flight ran out of time before it had tried every request")
@@ -140,35 +139,59 @@ func (f *flight) tryProfiles(ctx context.Context) error {
 	return nil
 }
 
-func (f *flight) tryNodes(ctx context.Context, h herd) error {
+func (f *flight) tryNodes(ctx context.Context, sample []inventory.Facts) error {
 	kubelets, err := NewKubelets(f.policy, nil)
 	if err != nil {
 		return err
 	}
-	step := (len(h.specimens) + maxNodes - 1) / maxNodes
+	specimens, from := herd(f.policy, sample)
 	for _, purpose := range []Purpose{Renewal, Join, Serving} {
 		// Nothing tells whom a rule of the policy's own expects to approve serving requests.
 		counts := func(rule *policy.Rule) bool {
 			return purpose != Serving || rule.BuiltIn() || rule.Reads&policy.ApproverFact == 0
 		}
 		var refused tally
-		for some := range slices.Chunk(h.specimens, step) {
-			s := some[0]
-			if s.joining = purpose == Join; purpose.Files(s.node) {
-				name := gate.Quote(s.node.Name)
-				refused.add(name, f.judge(ctx, fmt.Sprintf("the %s request of the node %s", purpose, name), func() gate.Decision {
-					return kubelets.Decide(ctx, &gate.Gate{Inventory: s, WeighEvidence: true}, s.node, purpose)
-				}, counts))
+		for _, s := range specimens {
+			if !purpose.Files(s.Node) {
+				continue
 			}
+			name := gate.Quote(s.Node.Name)
+			subject := fmt.Sprintf("the %s request of the node %s", purpose, name)
+			if from == fromCluster {
+				subject = fmt.Sprintf("the %s request of a Node", purpose)
+			}
+			refused.add(name, f.judge(ctx, subject, func() gate.Decision {
+				d := kubelets.Decide(ctx, &gate.Gate{Inventory: factsFor(s, purpose), WeighEvidence: true}, s.Node, purpose)
+				if from == fromCluster {
+					redact(d.Violations, d.Warnings, d.Awaits)
+				}
+				return d
+			}, counts))
 		}
-		switch {
-		case refused.count > 0 && h.kind != "":
-			f.warn(fmt.Sprintf("the %s request of %d of the %d %s tried, such as %s", purpose, refused.count, refused.of, h.kind, refused.first), refused.why)
-		case refused.count > 0 && refused.count == refused.of:
+		switch some := fmt.Sprintf("the %s request of %d of the %d", purpose, refused.count, refused.of); {
+		case refused.count == 0:
+		case from == fromCluster:
+			f.Warnings = append(f.Warnings, fmt.Sprintf("this policy would refuse %s Nodes tried, by %v: csrgate check --nodes says which and why",
+				some, refused.why.Rules()))
+		case from == fromInventory:
+			f.warn(some+" entries of nodes.inventory tried, such as "+refused.first, refused.why)
+		case refused.count == refused.of:
 			f.warn(fmt.Sprintf("the %s request of an ordinary node, such as a made-up %s", purpose, refused.first), refused.why)
 		}
 	}
 	return nil
+}
+
+// nodeFree is the part of a rule's error that csrgate wrote.
+var nodeFree = regexp.MustCompile(`^the rule [\w-]+ failed at [\w./-]+:\d+(: evaluation ran past the limit)?`)
+
+// redact takes out what a rule could fill with facts on real Nodes, which whoever proposes a policy may not be allowed to read.
+func redact(groups ...gate.Findings) {
+	for _, findings := range groups {
+		for i := range findings {
+			findings[i].Message = nodeFree.FindString(findings[i].Message)
+		}
+	}
 }
 
 // tally counts refused requests, and keeps the first.

@@ -10,59 +10,71 @@ import (
 	"time"
 
 	"github.com/csrgate/csrgate/internal/address"
+	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/policy"
 )
 
-// specimen is a node to try a policy on, and the Inventory that knows it.
-type specimen struct {
-	node  *inventory.Node
-	store *inventory.Store
-	// machine is a record that the store lacks.
-	machine *inventory.Machine
-	// joining leaves the Node out, as before its join.
-	joining bool
+// maxNodes are tried of a larger cluster or inventory, evenly spread.
+const maxNodes = 200
+
+func spread[T any](all []T) (some []T) {
+	for chunk := range slices.Chunk(all, max(1, (len(all)+maxNodes-1)/maxNodes)) {
+		some = append(some, chunk[0])
+	}
+	return some
 }
 
-func (s specimen) Lookup(ctx context.Context, q inventory.Query) (inventory.Facts, error) {
-	facts, err := s.store.Lookup(ctx, q)
-	if facts.Node = s.node; s.joining {
-		facts.Node = nil
+// Sample returns the facts on some of the store's Nodes, each as for a request of all its addresses.
+func Sample(ctx context.Context, store *inventory.Store) (sample []inventory.Facts) {
+	for _, node := range spread(store.Nodes()) {
+		if facts, _ := store.Lookup(ctx, inventory.Query{Node: node.Name, Addresses: node.Addresses}); facts.Node != nil {
+			sample = append(sample, facts)
+		}
 	}
-	if s.machine != nil {
-		facts.Machines = append(facts.Machines, s.machine)
-	}
-	return facts, err
+	return sample
 }
 
-// herd is the nodes that a policy is tried on.
-type herd struct {
-	specimens []specimen
-	// kind says in the plural what they are. It is empty for made-up ones, which are guesses at one node.
-	kind string
+// factsFor returns what a node's request for that purpose would meet.
+func factsFor(specimen inventory.Facts, purpose Purpose) gate.Recorded {
+	switch purpose {
+	case Join:
+		return gate.Recorded{Machines: specimen.Machines}
+	case Renewal:
+		return gate.Recorded{Node: specimen.Node, Machines: specimen.Machines}
+	default:
+		return gate.Recorded(specimen)
+	}
 }
 
-// newHerd takes the cluster's Nodes, else the entries of nodes.inventory, else nodes made up to fit the settings.
-func newHerd(p *policy.Policy, store *inventory.Store) (h herd) {
-	for _, node := range store.Nodes() {
-		h.specimens, h.kind = append(h.specimens, specimen{node: node, store: store}), "Nodes"
-	}
-	if len(h.specimens) > 0 {
-		return h
+// origin says where the nodes that a policy is tried on come from.
+type origin int
+
+const (
+	fromCluster origin = iota
+	fromInventory
+	// madeUp nodes are guesses at one node.
+	madeUp
+)
+
+// herd takes the cluster's Nodes, else the entries of nodes.inventory, else nodes made up to fit the settings.
+func herd(p *policy.Policy, sample []inventory.Facts) ([]inventory.Facts, origin) {
+	if len(sample) > 0 {
+		return sample, fromCluster
 	}
 	nodes := &p.Settings.Nodes
-	for _, entry := range nodes.Inventory {
-		h.specimens, h.kind = append(h.specimens, specimen{node: readyNode(entry.Name, entry.Addresses), store: store}), "entries of nodes.inventory"
+	for _, entry := range spread(nodes.Inventory) {
+		sample = append(sample, inventory.Facts{Node: readyNode(entry.Name, entry.Addresses)})
 	}
-	if len(h.specimens) > 0 {
-		return h
+	if len(sample) > 0 {
+		return sample, fromInventory
 	}
 	name := nameMatching(nodes.NamePattern)
 	for _, ip := range ipsIn(nodes.AddressRanges) {
 		node := readyNode(name, []string{ip})
-		h.specimens = append(h.specimens, specimen{node: node, store: store, machine: machineOf(node, &p.Settings)})
+		sample = append(sample, inventory.Facts{Node: node, Machines: machinesOf(node, &p.Settings)})
 	}
-	return h
+	return sample, madeUp
 }
 
 func readyNode(name string, addresses []string) *inventory.Node {
@@ -72,8 +84,8 @@ func readyNode(name string, addresses []string) *inventory.Node {
 	}
 }
 
-// machineOf gives a made-up node a Machine, unless the settings rule out that the cluster has any.
-func machineOf(node *inventory.Node, settings *policy.Settings) *inventory.Machine {
+// machinesOf gives a made-up node a Machine, unless the settings rule out that the cluster has any.
+func machinesOf(node *inventory.Node, settings *policy.Settings) []*inventory.Machine {
 	machine := &inventory.Machine{Name: node.Name, Addresses: node.Addresses, Created: node.Since}
 	switch api := settings.Nodes.ClusterAPI; {
 	case api != inventory.ClusterAPI{}:
@@ -83,7 +95,7 @@ func machineOf(node *inventory.Node, settings *policy.Settings) *inventory.Machi
 	default:
 		return nil
 	}
-	return machine
+	return []*inventory.Machine{machine}
 }
 
 // ipsIn returns a few addresses from across the ranges, since the settings may reserve a part of them.

@@ -20,6 +20,7 @@ import (
 	"github.com/csrgate/csrgate/internal/mirror"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/preflight"
+	"github.com/csrgate/csrgate/internal/vetting"
 )
 
 const (
@@ -223,13 +224,5 @@ func (l *livePolicy) vet(ctx context.Context, files policy.Files) (warnings []st
 	l.mu.Lock()
 	platforms := l.platforms
 	l.mu.Unlock()
-	p, err := policy.Load(files, platforms)
-	if err != nil {
-		return nil, err
-	}
-	report, err := preflight.Run(ctx, p, l.replica.cluster.Store)
-	if err != nil { // The policy loads, and so must not be refused.
-		return []string{"the pre-flight did not run: " + err.Error()}, nil //nolint:nilerr // It is a warning.
-	}
-	return slices.Concat(report.Faults, report.Warnings), nil
+	return vetting.Vet(ctx, vetting.Proposal{Files: files, Platforms: platforms, Nodes: preflight.Sample(ctx, l.replica.cluster.Store)})
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/csrgate/csrgate/internal/cases"
 	"github.com/csrgate/csrgate/internal/gate"
-	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/preflight"
 )
@@ -123,7 +122,7 @@ func (s *Suite) Run(ctx context.Context, only *regexp.Regexp) (*Report, error) {
 	if report.Coverage, err = s.coverage(program, tracer); err != nil {
 		return nil, err
 	}
-	if report.Preflight, err = preflight.Run(ctx, report.Policy, inventory.NewStore()); err != nil {
+	if report.Preflight, err = preflight.Run(ctx, report.Policy, nil); err != nil {
 		return nil, err
 	}
 	return report, ctx.Err()

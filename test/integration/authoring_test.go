@@ -11,6 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/csrgate/csrgate/test/controlplane"
 )
 
@@ -123,7 +126,7 @@ func TestApplyingAPolicyWarnsOfWhatItWouldRefuse(t *testing.T) {
 	t.Run("a Node that the settings leave out", func(t *testing.T) {
 		eventually(t, func() error { // The replica's watch has yet to bring the Nodes.
 			return mentions(apply(t, "settings.yaml=nodes: {namePattern: 'worker-.*'}"),
-				`Warning: this policy would refuse the renewal request of 1 of the 2 Nodes tried, such as "edge-1": [node-subject]`, "the join request")
+				`Warning: this policy would refuse the renewal request of 1 of the 2 Nodes tried, by [node-subject]`, "the join request")
 		})
 	})
 	t.Run("Nodes that are not on record", func(t *testing.T) {
@@ -135,6 +138,34 @@ func TestApplyingAPolicyWarnsOfWhatItWouldRefuse(t *testing.T) {
 	t.Run("a rule that does not end, with its place", func(t *testing.T) {
 		endless := "slow.rego=package csrgate.rules.slow\ndeny contains \"x\" if {\nsome a in numbers.range(1, 2000)\nsome b in numbers.range(1, 2000)\nsome c in numbers.range(1, 2000)\na + b + c < 0\n}"
 		check(t, mentions(apply(t, endless), "Warning:", "the rule slow failed at slow.rego:1", "ran past the limit"))
+	})
+	t.Run("a rule that takes all memory at once, which the replica survives", func(t *testing.T) {
+		bomb := "bomb.rego=package csrgate.rules.bomb\ndeny contains \"x\" if count(sprintf(\"%s\", [bits.lsh(1, 8000000000)])) < 0"
+		check(t, mentions(apply(t, bomb), "Warning:", "128 MiB of memory"))
+	})
+	t.Run("but a rule cannot make it tell of real Nodes", func(t *testing.T) {
+		for _, message := range []string{`input.node.name`, `sprintf("%d", [to_number(input.node.name)])`, `input.node.name if regex.match(concat("", ["(", input.node.name]), "")`} {
+			output := apply(t, "spy.rego=package csrgate.rules.spy\ndeny contains "+message)
+			if check(t, mentions(output, "Warning:", "spy")); strings.Contains(output, "edge-1") || strings.Contains(output, "worker-1") {
+				t.Error(output)
+			}
+		}
+	})
+	t.Run("but not of a policy as large as a ConfigMap holds", func(t *testing.T) {
+		var settings, rules strings.Builder
+		settings.WriteString("nodes:\n  inventory:\n")
+		for i := 0; settings.Len() < 780_000; i++ {
+			fmt.Fprintf(&settings, "  - {name: w%d, addresses: [10.1.%d.%d]}\n", i, i/250, i%250)
+		}
+		rules.WriteString("package csrgate.rules.many\n")
+		for i := 0; rules.Len() < 250_000; i++ {
+			fmt.Fprintf(&rules, "deny contains \"no\" if {\n\tinput.request.commonName == \"user-%d\"\n\tinput.name != input.requester.username\n}\n", i)
+		}
+		_, err := cluster.Admin.CoreV1().ConfigMaps(controlplane.GateNamespace).Update(t.Context(), &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: controlplane.PolicyConfigMap},
+			Data:       map[string]string{"settings.yaml": settings.String(), "many.rego": rules.String()},
+		}, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}})
+		check(t, err)
 	})
 	t.Run("but not of sound settings", func(t *testing.T) {
 		sound := `settings.yaml=
