@@ -7,15 +7,15 @@ export GOFLAGS += -trimpath
 # Runs the rest of the line with the named tools on PATH.
 with = tools=$$(hack/tools.sh $(1)) && export PATH="$$tools:$$PATH" &&
 
-UNIT_PACKAGES = $(shell go list ./... | grep -v /csrgate/test/)
+UNIT_PACKAGES = $$(go list ./... | grep -v /csrgate/test/)
 MODULES = $(dir $(shell find . -name go.mod))
 FUZZTIME ?= 5s
 VULNDB ?= https://vuln.go.dev
 
-.PHONY: help build demo test test-unit test-cluster e2e bench generate lint lint-go lint-rego lint-chart race fuzz vuln
+.PHONY: help build demo test test-unit test-cluster test-integration e2e bench generate lint lint-go lint-rego lint-chart race fuzz vuln
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/csrgate
 	go build -o bin/csrgate ./cmd/csrgate
@@ -29,8 +29,11 @@ test-unit: ## Run the tests that need no cluster
 	go test $(UNIT_PACKAGES)
 
 # Go's test cache cannot see that these depend on the chart and the binary.
-test-cluster: ## Run the tests on a real control plane
+test-cluster: ## Run the tests under test/, most of them on a real control plane
 	go test -count=1 -timeout=30m ./test/...
+
+test-integration: ## Run those of them that depend on the version of Kubernetes
+	go test -count=1 -timeout=30m ./test/integration
 
 e2e: ## Install the chart on a cluster with a real kubelet (Linux, root)
 	test/e2e/run
