@@ -46,6 +46,8 @@ generate: ## Bring generated files up to date
 
 lint: lint-go lint-rego lint-chart ## Run all linters
 
+# A cache that checkouts share reports findings under another one's paths, which the exclusions then miss.
+lint-go: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint-go:
 	@$(call with,golangci-lint) for module in $(MODULES); do \
 		echo "go vet and golangci-lint in $$module" && \
