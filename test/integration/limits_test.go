@@ -19,7 +19,7 @@ import (
 
 const (
 	mebibyte = 1 << 20
-	// memoryCap leaves room under the chart's memory limit of 256 MiB.
+	// memoryCap leaves room under the chart's memory limit.
 	memoryCap = 200 * mebibyte
 
 	endlessRule = `package csrgate.rules.endless
