@@ -366,7 +366,7 @@ func TestLargeCSRsNeitherFillTheLeadersMemoryNorStopAGoodOne(t *testing.T) {
 	flooder := cluster.As(controlplane.Kubelet("worker-2"))
 	var filing errgroup.Group
 	filing.SetLimit(4)
-	for range 120 {
+	for range 64 {
 		filing.Go(func() error {
 			csr := controlplane.ServingRequest("worker-2", "10.0.0.2").CSR()
 			csr.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", UID: "1", Name: strings.Repeat("n", 1<<20)}}

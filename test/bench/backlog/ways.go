@@ -17,6 +17,8 @@ import (
 	"github.com/csrgate/csrgate/test/controlplane"
 )
 
+const fastestApproval = 200 * time.Microsecond
+
 // way is one way to approve the good CSRs.
 type way struct {
 	name string
@@ -68,10 +70,16 @@ func (b *backlog) autoApprove(ctx context.Context, gate *controlplane.Gate) erro
 	if err := gate.Replica().Start(); err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(ctx, 40*time.Millisecond, 10*time.Minute, false, func(ctx context.Context) (bool, error) {
+	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline) && ctx.Err() == nil; {
 		approved, _ := gate.Replica().Metric(ctx, "csrgate_auto_approved_total") // It fails until the replica listens.
-		return int(approved) >= b.good, nil
-	})
+		left := b.good - int(approved)
+		if left <= 0 {
+			return nil
+		}
+		// A scrape is work for the replica, so the next waits for less time than those that are left can take.
+		time.Sleep(max(5*time.Millisecond, time.Duration(left)*fastestApproval))
+	}
+	return fmt.Errorf("gave up on the approver, which last logged:\n%s", gate.Replica().Tail())
 }
 
 func (b *backlog) command(ctx context.Context, _ *controlplane.Gate) error {
