@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/template"
+
+	"github.com/spf13/cobra"
 
 	"github.com/csrgate/csrgate/internal/cli"
 	"github.com/csrgate/csrgate/internal/policy"
@@ -51,7 +54,7 @@ func render() (map[string][]byte, error) {
 	}
 	templates, err := template.New("").Funcs(template.FuncMap{
 		"fields": fields, "examples": examples, "profiles": policy.Profiles, "rules": defaults.Rules, "root": cli.NewCommand,
-		"code": code, "trim": strings.TrimSpace, "cell": cell,
+		"commands": commands, "code": code, "trim": strings.TrimSpace, "cell": cell,
 	}).ParseFS(pages, "pages/*.tmpl")
 	if err != nil {
 		return nil, err
@@ -65,6 +68,11 @@ func render() (map[string][]byte, error) {
 		rendered[strings.TrimSuffix(page.Name(), ".tmpl")] = append(bytes.TrimSpace(out.Bytes()), '\n')
 	}
 	return rendered, nil
+}
+
+// commands leaves out those that only csrgate itself runs.
+func commands() []*cobra.Command {
+	return slices.DeleteFunc(cli.NewCommand().Commands(), func(c *cobra.Command) bool { return c.Hidden })
 }
 
 // code lists values, each in backquotes.

@@ -9,9 +9,6 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/csrgate/csrgate/internal/text"
 )
 
@@ -50,7 +47,7 @@ func (a *archive) close() error { return cmp.Or(a.err, a.tar.Close(), a.compress
 
 // addJSON adds a document. Unlike YAML, JSON gives back any name that a requester may choose.
 func addJSON[Document any](a *archive, name string, document Document) {
-	encoded, err := json.Marshal(document, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	encoded, err := text.IndentedJSON(document)
 	a.err = cmp.Or(a.err, err)
-	a.addFile(name, append(text.EscapeJSON(encoded), '\n'))
+	a.addFile(name, encoded)
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/csrgate/csrgate/internal/approver"
 	"github.com/csrgate/csrgate/internal/backlog"
+	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/internal/document"
 )
 
 type approveOptions struct {
@@ -55,11 +57,13 @@ func (o *approveOptions) run(cmd *cobra.Command, names []string) error {
 		return errors.New("give either the names of CSRs or --all")
 	case o.signer != "" && !o.all:
 		return errors.New("--signer needs --all")
-	case o.signer != "" && !strings.Contains(o.signer, "/"):
-		return fmt.Errorf("--signer is %q: want a whole name, such as kubernetes.io/kubelet-serving", o.signer)
+	case o.signer != "":
+		if err := checkSigner(o.signer); err != nil {
+			return fmt.Errorf("--signer is %q: %w", o.signer, err)
+		}
 	}
 	ctx := cmd.Context()
-	clerk, origin, err := o.newClerk(cmd)
+	clerk, p, err := o.newClerk(cmd)
 	if err != nil {
 		return err
 	}
@@ -78,7 +82,7 @@ func (o *approveOptions) run(cmd *cobra.Command, names []string) error {
 		err = o.confirmAndApprove(cmd, clerk, unvouched)
 	}
 
-	err = errors.Join(err, printBacklog(cmd.OutOrStdout(), items, o.dryRun, fmt.Sprintf("%s (policy %s)", origin, clerk.Policy.Hash)))
+	err = errors.Join(err, printBacklog(cmd.OutOrStdout(), items, o.dryRun, p))
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted: run it again to go on")
@@ -89,21 +93,32 @@ func (o *approveOptions) run(cmd *cobra.Command, names []string) error {
 	}
 }
 
-func (o *approveOptions) newClerk(cmd *cobra.Command) (_ *backlog.Clerk, origin string, _ error) {
+// checkSigner catches the slips that would match no CSR, and so pass for an empty backlog.
+func checkSigner(name string) error {
+	if !strings.Contains(name, "/") || strings.ContainsAny(name, "*, ") {
+		return errors.New("want a whole name, such as " + csr.ServingSigner)
+	}
+	if near, ok := document.Nearest(name, []string{csr.ClientSigner, csr.NodeClientSigner, csr.ServingSigner}); ok && near != name {
+		return errors.New(document.Suggest(name, []string{near}))
+	}
+	return nil
+}
+
+func (o *approveOptions) newClerk(cmd *cobra.Command) (*backlog.Clerk, chosenPolicy, error) {
 	s, err := o.kube.snapshot(cmd.Context(), o.policyDir)
 	if err != nil {
-		return nil, "", err
+		return nil, chosenPolicy{}, err
 	}
 	self, err := approver.WhoAmI(cmd.Context(), s.Client)
 	return &backlog.Clerk{
-		Client: s.Client, Gate: *s.gate(), Policy: s.policy, Approver: self, DryRun: o.dryRun,
+		Client: s.Client, Gate: *s.gate(), Policy: s.policy.Policy, Approver: self, DryRun: o.dryRun,
 		Progress: func(step string, total int) backlog.Progress {
 			return progressbar.NewOptions(total,
 				progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionSetVisibility(printers.IsTerminal(cmd.ErrOrStderr())),
 				progressbar.OptionSetDescription(step), progressbar.OptionShowCount(),
 				progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionClearOnFinish())
 		},
-	}, s.origin, err
+	}, s.policy, err
 }
 
 func (o *approveOptions) confirmAndApprove(cmd *cobra.Command, clerk *backlog.Clerk, unvouched backlog.Items) error {

@@ -58,7 +58,7 @@ func printUnvouched(w io.Writer, items backlog.Items) error {
 }
 
 // printBacklog writes what was approved, the refusals by rule, the failures, and a summary.
-func printBacklog(w io.Writer, items backlog.Items, dryRun bool, origin string) error {
+func printBacklog(w io.Writer, items backlog.Items, dryRun bool, p chosenPolicy) error {
 	out := bufio.NewWriter(w)
 	var err error
 	if approved := items.With(backlog.Approved); len(approved) > 0 {
@@ -78,11 +78,11 @@ func printBacklog(w io.Writer, items backlog.Items, dryRun bool, origin string) 
 	if failed := items.With(backlog.Failed); len(failed) > 0 {
 		_, _ = fmt.Fprintf(out, "Failed (%d):\n", len(failed))
 		for _, item := range failed {
-			_, _ = fmt.Fprintf(out, "  %s: %s\n", gate.Quote(item.Request.Name), text.Printable(item.Err.Error(), maxErrorLineBytes))
+			printLine(out, "  %s: %v", gate.Quote(item.Request.Name), item.Err)
 		}
 		_, _ = fmt.Fprintln(out)
 	}
-	_, _ = fmt.Fprintf(out, "%s, under %s.\n", summarize(items, dryRun), origin)
+	printLine(out, "%s, under %v.", summarize(items, dryRun), p)
 	return errors.Join(err, out.Flush())
 }
 
@@ -127,8 +127,4 @@ func summarize(items backlog.Items, dryRun bool) string {
 		}
 	}
 	return summary
-}
-
-func shortSigner(signer string) string {
-	return text.Printable(strings.TrimPrefix(signer, "kubernetes.io/"), gate.MaxNameBytes)
 }

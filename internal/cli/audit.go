@@ -54,6 +54,7 @@ func (o *auditOptions) run(cmd *cobra.Command, _ []string) error {
 	} else if o.since > 0 {
 		o.filter.Since = time.Now().Add(-o.since)
 	}
+	o.filter.Rule = ruleID(o.filter.Rule)
 	if len(o.logs) > 0 {
 		return o.fromLogs(cmd)
 	}
@@ -112,7 +113,7 @@ func (o *auditOptions) fromLogs(cmd *cobra.Command) error {
 		}
 	}
 	if log.Lines == 0 {
-		return errors.New("the input has no line of csrgate's decision log: want the output of kubectl logs --tail=-1 for its pods")
+		return errNoLog
 	}
 	report := log.Report(time.Now())
 	if *o.output == jsonFormat {
@@ -171,12 +172,4 @@ func timeCell(t time.Time) string {
 		return ""
 	}
 	return t.UTC().Format(time.RFC3339)
-}
-
-func rowsOf[Item any](items []Item, row func(Item) []string) [][]string {
-	rows := make([][]string, len(items))
-	for i, item := range items {
-		rows[i] = row(item)
-	}
-	return rows
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/manifest"
-	"github.com/csrgate/csrgate/internal/policy"
 )
 
 // deciders is how many CSRs a command judges at once. With a cluster, some wait on it.
@@ -35,9 +34,10 @@ type checkOptions struct {
 type docket struct {
 	csrs     []*certificatesv1.CertificateSigningRequest
 	gate     *gate.Gate
-	policy   *policy.Policy
-	origin   string
+	policy   chosenPolicy
 	approver csr.User
+	// lacksNodes says that the CSRs were saved without any Node.
+	lacksNodes bool
 }
 
 func newCheckCommand() *cobra.Command {
@@ -87,6 +87,10 @@ func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
 	return o.report(cmd, decisions, func() error { return printDecisions(cmd.OutOrStdout(), d, decisions) })
 }
 
+func (o *checkOptions) namesApprover() bool {
+	return o.approver.Username != "" || len(o.approver.Groups) > 0
+}
+
 func (o *checkOptions) report(cmd *cobra.Command, decisions []gate.Decision, forPeople func() error) (err error) {
 	switch {
 	case o.showInput:
@@ -107,6 +111,7 @@ func (o *checkOptions) fromFiles(cmd *cobra.Command, names []string) (*docket, e
 	if err != nil {
 		return nil, err
 	}
+	d.lacksNodes = len(set.Store.Nodes()) == 0
 	if d.csrs, err = selectCSRs(set.CSRs, names); err == nil && len(d.csrs) == 0 {
 		err = errors.New("the input has no CertificateSigningRequest")
 	}
@@ -126,7 +131,7 @@ func (o *checkOptions) readFiles(cmd *cobra.Command) (d *docket, set *manifest.S
 		}
 	}
 	d = &docket{gate: &gate.Gate{Inventory: set.Store, Authorizer: set, WeighEvidence: true}, approver: o.approver}
-	d.policy, d.origin, err = loadPolicy(o.policyDir, set.Platforms)
+	d.policy, err = loadPolicy(o.policyDir, set.Platforms)
 	return d, set, err
 }
 
@@ -140,10 +145,10 @@ func selectCSRs(all []*certificatesv1.CertificateSigningRequest, names []string)
 	}
 	var selected []*certificatesv1.CertificateSigningRequest
 	for _, name := range names {
-		if byName[bareName(name)] == nil {
+		if byName[csrName(name)] == nil {
 			return nil, fmt.Errorf("the input has no CSR %q (each file needs a -f of its own)", name)
 		}
-		selected = append(selected, byName[bareName(name)]...)
+		selected = append(selected, byName[csrName(name)]...)
 	}
 	return selected, nil
 }
@@ -154,8 +159,8 @@ func (o *checkOptions) fromCluster(cmd *cobra.Command, names []string) (*docket,
 	if err != nil {
 		return nil, err
 	}
-	d := &docket{gate: s.gate(), policy: s.policy, origin: s.origin, approver: o.approver}
-	if d.approver.Username == "" && len(d.approver.Groups) == 0 {
+	d := &docket{gate: s.gate(), policy: s.policy, approver: o.approver}
+	if !o.namesApprover() {
 		if d.approver, err = approver.WhoAmI(ctx, s.Client); err != nil {
 			return nil, err
 		}
@@ -168,7 +173,7 @@ func (o *checkOptions) fromCluster(cmd *cobra.Command, names []string) (*docket,
 func (d *docket) decide(ctx context.Context, keepInputs bool) ([]gate.Decision, error) {
 	decisions, now := make([]gate.Decision, len(d.csrs)), time.Now()
 	workqueue.ParallelizeUntil(ctx, deciders, len(d.csrs), func(i int) {
-		decisions[i] = d.gate.Decide(ctx, d.policy, gate.Request{CSR: csr.FromKubernetes(d.csrs[i]), Approver: d.approver, Time: now})
+		decisions[i] = d.gate.Decide(ctx, d.policy.Policy, gate.Request{CSR: csr.FromKubernetes(d.csrs[i]), Approver: d.approver, Time: now})
 		if !keepInputs {
 			decisions[i].Input = nil
 		}

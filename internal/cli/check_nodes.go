@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -24,7 +24,7 @@ type nodeRequest struct {
 
 func (o *checkOptions) runOnNodes(cmd *cobra.Command, names []string) error {
 	ctx := cmd.Context()
-	d, store, err := o.readNodes(cmd)
+	p, store, err := o.readNodes(cmd)
 	if err != nil {
 		return err
 	}
@@ -33,10 +33,10 @@ func (o *checkOptions) runOnNodes(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	var approver *csr.User
-	if o.approver.Username != "" || len(o.approver.Groups) > 0 {
+	if o.namesApprover() {
 		approver = &o.approver
 	}
-	kubelets, err := preflight.NewKubelets(d.policy, approver)
+	kubelets, err := preflight.NewKubelets(p.Policy, approver)
 	if err != nil {
 		return err
 	}
@@ -51,28 +51,28 @@ func (o *checkOptions) runOnNodes(cmd *cobra.Command, names []string) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return o.report(cmd, decisions, func() error { return printNodeDecisions(bufio.NewWriter(cmd.OutOrStdout()), d, requests, decisions) })
+	return o.report(cmd, decisions, func() error { return printNodeDecisions(cmd.OutOrStdout(), p, requests, decisions) })
 }
 
-func (o *checkOptions) readNodes(cmd *cobra.Command) (*docket, *inventory.Store, error) {
+func (o *checkOptions) readNodes(cmd *cobra.Command) (chosenPolicy, *inventory.Store, error) {
 	if len(o.files) > 0 {
 		d, set, err := o.readFiles(cmd)
 		if err != nil {
-			return nil, nil, err
+			return chosenPolicy{}, nil, err
 		}
-		return d, set.Store, nil
+		return d.policy, set.Store, nil
 	}
 	s, err := o.kube.snapshot(cmd.Context(), o.policyDir)
 	if err != nil {
-		return nil, nil, err
+		return chosenPolicy{}, nil, err
 	}
-	return &docket{policy: s.policy, origin: s.origin}, s.Store, nil
+	return s.policy, s.Store, nil
 }
 
 func nodeRequests(nodes []*inventory.Node, names []string) (requests []nodeRequest, err error) {
 	wanted := map[string]bool{}
 	for _, name := range names {
-		name = bareName(name)
+		name = nodeName(name)
 		if _, wanted[name] = slices.BinarySearchFunc(nodes, name, func(n *inventory.Node, name string) int { return strings.Compare(n.Name, name) }); !wanted[name] {
 			return nil, fmt.Errorf("there is no Node %q", name)
 		}
@@ -90,13 +90,10 @@ func nodeRequests(nodes []*inventory.Node, names []string) (requests []nodeReque
 	return requests, nil
 }
 
-func printNodeDecisions(out *bufio.Writer, d *docket, requests []nodeRequest, decisions []gate.Decision) error {
+func printNodeDecisions(w io.Writer, p chosenPolicy, requests []nodeRequest, decisions []gate.Decision) error {
 	rows := make([][]string, len(decisions))
 	for i, r := range requests {
 		rows[i] = []string{r.node.Name, string(r.purpose), verdictOf(&decisions[i]), rulesOf(&decisions[i])}
 	}
-	if err := printVerdicts(out, []string{"NODE", "REQUEST", "VERDICT", "RULES"}, rows, d, decisions); err != nil {
-		return err
-	}
-	return out.Flush()
+	return printVerdicts(w, []string{"NODE", "REQUEST", "VERDICT", "RULES"}, rows, p, decisions)
 }

@@ -94,6 +94,8 @@ func TestCheckCannotRunOn(t *testing.T) {
 		{"Nodes alone", asList(objects[1:]...), nil, "no CertificateSigningRequest"},
 		{"kubectl's table", "NAME AGE\ncsr-1 5m\n", nil, "standard input, document 1: not a Kubernetes object"},
 		{"a bare PEM request", string(stage(clientCase("c", "bob")).Request.CSR.Spec.Request), nil, "standard input is PEM"},
+		{"a bundle that is still packed", "\x1f\x8b\x08\x00", nil, "standard input is compressed"},
+		{"the name of another kind", objects[0], []string{"node/csr-1"}, `no CSR "node/csr-1"`},
 		{"JSON that is cut short", objects[0][:200], nil, "standard input, document 1"},
 		{"a request that is not base64", strings.Replace(objects[0], `"request":"`, `"request":"!`, 1), nil, "is not base64"},
 		{"a name that the input lacks", objects[0], []string{"csr-2"}, `no CSR "csr-2"`},
@@ -121,6 +123,12 @@ func TestCheckReports(t *testing.T) {
 		dir := files{"settings.yaml": "signers: {kubernetes.io/*: {approvers: {groups: [security]}}}"}.dir(t)
 		piped(t, input, "check", "-f", "-", "good", "--policy", dir, "--approver", "alice").want(1, "[approver-allowed]")
 		piped(t, input, "check", "-f", "-", "good", "--policy", dir, "--approver", "alice", "--approver-group", "security").want(0)
+	})
+	t.Run("that a node's CSR was saved without Nodes", func(t *testing.T) {
+		objects := objectsOf(servingCase("csr-1", "10.0.0.11"))
+		piped(t, objects[0], "check", "-f", "-").want(1, "[node-known]", "The input has no Nodes")
+		piped(t, asList(objects...), "check", "-f", "-").want(0).without("no Nodes")
+		piped(t, input, "check", "-f", "-").without("no Nodes")
 	})
 	t.Run("what Rego sees", func(t *testing.T) {
 		piped(t, input, "check", "-f", "-", "good", "--show-input").want(0, `"commonName": "bob"`, `"dnsNames": []`)

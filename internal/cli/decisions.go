@@ -14,38 +14,40 @@ import (
 
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/gate"
-	"github.com/csrgate/csrgate/internal/policy"
 )
 
-// printDecisions writes a table, then the reasons for each CSR that has any, then a summary.
+// printDecisions writes the verdicts, and then what a reader must know to trust them.
 func printDecisions(w io.Writer, d *docket, decisions []gate.Decision) error {
-	out := bufio.NewWriter(w)
 	var rows [][]string
 	var unchecked []string
-	settled := 0
+	settled, aboutNodes := 0, false
 	for i, decision := range decisions {
 		state := csr.StateOf(d.csrs[i])
-		rows = append(rows, []string{
-			decision.CSR, strings.TrimPrefix(decision.Signer, "kubernetes.io/"), decision.Requester, string(state), verdictOf(&decision), rulesOf(&decision),
-		})
+		rows = append(rows, []string{decision.CSR, shortSigner(decision.Signer), decision.Requester, string(state), verdictOf(&decision), rulesOf(&decision)})
 		if !decision.Allowed && state != csr.Pending {
 			settled++
 		}
+		aboutNodes = aboutNodes || decision.Signer == csr.NodeClientSigner || decision.Signer == csr.ServingSigner
 		unchecked = append(unchecked, decision.Unchecked...)
 	}
-	if err := printVerdicts(out, []string{"CSR", "SIGNER", "REQUESTER", "STATE", "VERDICT", "RULES"}, rows, d, decisions); err != nil {
+	if err := printVerdicts(w, []string{"CSR", "SIGNER", "REQUESTER", "STATE", "VERDICT", "RULES"}, rows, d.policy, decisions); err != nil {
 		return err
 	}
 	if settled > 0 {
-		_, _ = fmt.Fprintf(out, "%d of the refused are no longer pending, and were judged on the Nodes as they are now.\n", settled)
+		printLine(w, "%d of the refused are no longer pending, and were judged on the Nodes as they are now.", settled)
+	}
+	if aboutNodes && d.lacksNodes {
+		printLine(w, "The input has no Nodes, so none was taken to exist: save them too, with kubectl get csr,nodes -o yaml.")
 	}
 	if slices.Sort(unchecked); len(unchecked) > 0 {
-		_, _ = fmt.Fprintf(out, "Not checked, for want of a cluster: %s.\n", strings.Join(slices.Compact(unchecked), ", "))
+		printLine(w, "Not checked, for want of a cluster: %s.", strings.Join(slices.Compact(unchecked), ", "))
 	}
-	return out.Flush()
+	return nil
 }
 
-func printVerdicts(out *bufio.Writer, header []string, rows [][]string, d *docket, decisions []gate.Decision) error {
+// printVerdicts writes a table, then the reasons for each decision that has any, then a summary.
+func printVerdicts(w io.Writer, header []string, rows [][]string, p chosenPolicy, decisions []gate.Decision) error {
+	out := bufio.NewWriter(w)
 	if len(rows) > 0 {
 		if err := printTable(out, header, rows); err != nil {
 			return err
@@ -58,16 +60,8 @@ func printVerdicts(out *bufio.Writer, header []string, rows [][]string, d *docke
 			refused++
 		}
 	}
-	_, err := fmt.Fprintf(out, "%d allowed, %d refused, under %s.\n", len(decisions)-refused, refused, describePolicy(d.policy, d.origin))
-	return err
-}
-
-// describePolicy names the profiles too, since some turn themselves on.
-func describePolicy(p *policy.Policy, origin string) string {
-	if profiles := p.Settings.Profiles; len(profiles) > 0 {
-		return fmt.Sprintf("%s (policy %s, profiles: %s)", origin, p.Hash, strings.Join(profiles, ", "))
-	}
-	return fmt.Sprintf("%s (policy %s)", origin, p.Hash)
+	printLine(out, "%d allowed, %d refused, under %v.", len(decisions)-refused, refused, p)
+	return out.Flush()
 }
 
 func rulesOf(d *gate.Decision) string {

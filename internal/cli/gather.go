@@ -25,16 +25,13 @@ It reads no Secret, and takes out the keys and tokens that people put elsewhere.
   tar xzf bug.tar.gz && csrgate check -f bug --policy bug/policy`,
 		Args: cobra.NoArgs,
 	}
-	kube, machines := addClusterFlags(cmd), addMachinesFlag(cmd)
+	kube := addJudgingFlags(cmd)
 	output := cmd.Flags().StringP("output", "o", "", "the archive to write, or - for standard output")
 	_ = cmd.MarkFlagRequired("output")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		options := bundle.Options{Namespace: *kube.Namespace, Name: "csrgate-bundle"}
-		if options.Config, err = kube.restConfig(); err != nil {
-			return err
-		}
-		if options.MachinesConfig, err = machines(); err != nil {
+		if options.Config, options.MachinesConfig, err = kube.configs(); err != nil {
 			return err
 		}
 		var missing []string

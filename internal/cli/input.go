@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 )
+
+var errNoLog = errors.New("the input has no decision of csrgate: want what kubectl logs --tail=-1 prints for its pods, neither compressed nor reformatted")
 
 // readInput hands read the file, or for - standard input, and names it in any error.
 func readInput(cmd *cobra.Command, path string, read func(io.Reader) error) error {

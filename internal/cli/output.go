@@ -8,16 +8,18 @@ import (
 	"io"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/text"
 )
 
-// maxCellBytes keeps one long name from stretching a whole table.
-const maxCellBytes = 100
+const (
+	// maxCellBytes keeps one long name from stretching a whole table.
+	maxCellBytes = 100
+	maxLineBytes = 4096
+)
 
 // format is the value of -o.
 type format string
@@ -45,11 +47,16 @@ func (f *format) Set(value string) error {
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	encoded, err := json.Marshal(value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	encoded, err := text.IndentedJSON(value)
 	if err == nil {
-		_, err = w.Write(append(text.EscapeJSON(encoded), '\n'))
+		_, err = w.Write(encoded)
 	}
 	return err
+}
+
+// printLine writes one line, whose arguments may hold anyone's text.
+func printLine(w io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintln(w, text.Printable(fmt.Sprintf(format, args...), maxLineBytes))
 }
 
 // printTable lines up the rows under the header, as kubectl does. Cells may hold anyone's text.
@@ -71,4 +78,16 @@ func startTable(w io.Writer) func(rows [][]string) error {
 		}
 		return errors.Join(table.Flush(), buffered.Flush())
 	}
+}
+
+func rowsOf[Item any](items []Item, row func(Item) []string) [][]string {
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return rows
+}
+
+func shortSigner(signer string) string {
+	return text.Printable(strings.TrimPrefix(signer, "kubernetes.io/"), gate.MaxNameBytes)
 }

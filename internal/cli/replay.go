@@ -14,7 +14,6 @@ import (
 	"github.com/csrgate/csrgate/internal/audit"
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/replay"
-	"github.com/csrgate/csrgate/internal/text"
 )
 
 func newReplayCommand() *cobra.Command {
@@ -33,7 +32,7 @@ to standard error. The exit status is 1 if a decision would change.`,
 	policyDir := cmd.Flags().String("policy", "", "judge by the policy in this directory")
 	_ = cmd.MarkFlagRequired("policy")
 	cmd.RunE = func(cmd *cobra.Command, logs []string) error {
-		p, origin, err := loadPolicy(*policyDir, nil)
+		p, err := loadPolicy(*policyDir, nil)
 		if err != nil {
 			return err
 		}
@@ -50,9 +49,9 @@ to standard error. The exit status is 1 if a decision would change.`,
 			}
 		}
 		if r.Replayed+len(r.NotReplayed) == 0 {
-			return errors.New("the input has no decision of csrgate: want what a replica writes to standard output")
+			return errNoLog
 		}
-		printReplayTotals(totalsTo, &r.Totals, describePolicy(p, origin))
+		printReplayTotals(totalsTo, &r.Totals, p)
 		switch {
 		case r.Replayed == 0:
 			return errors.New("no decision could be replayed")
@@ -66,17 +65,13 @@ to standard error. The exit status is 1 if a decision would change.`,
 }
 
 func printChange(out *bufio.Writer, c *replay.Change) error {
-	// What comes from the log may have been written by anyone.
-	line := func(format string, args ...any) {
-		_, _ = fmt.Fprintln(out, text.Printable(fmt.Sprintf(format, args...), maxErrorLineBytes))
-	}
-	line("%s:%d: was %s, now %s: CSR %s of %s, approver %s, at %s", c.Log, c.Line, c.Was, c.Now,
+	printLine(out, "%s:%d: was %s, now %s: CSR %s of %s, approver %s, at %s", c.Log, c.Line, c.Was, c.Now,
 		gate.Quote(c.Before.CSR), gate.Quote(c.Before.Requester), gate.Quote(c.Before.Approver), c.Time.UTC().Format(time.RFC3339))
 	for _, finding := range slices.Concat(c.Before.Violations, c.Before.Warnings) {
-		line("  was %v", finding)
+		printLine(out, "  was %v", finding)
 	}
 	for _, finding := range slices.Concat(c.After.Violations, c.After.Warnings, c.After.Waived) {
-		line("  now %v", finding)
+		printLine(out, "  now %v", finding)
 	}
 	return out.WriteByte('\n')
 }
@@ -89,8 +84,8 @@ func printChangeJSON(out *bufio.Writer, c *replay.Change) error {
 	return err
 }
 
-func printReplayTotals(w io.Writer, totals *replay.Totals, policy string) {
-	_, _ = fmt.Fprintf(w, "%d of %d decisions would change, under %s.\n", totals.Changed, totals.Replayed, policy)
+func printReplayTotals(w io.Writer, totals *replay.Totals, p chosenPolicy) {
+	_, _ = fmt.Fprintf(w, "%d of %d decisions would change, under %v.\n", totals.Changed, totals.Replayed, p)
 	for _, obstacle := range slices.Sorted(maps.Keys(totals.NotReplayed)) {
 		_, _ = fmt.Fprintf(w, "%d more could not be replayed: %s.\n", totals.NotReplayed[obstacle], obstacle)
 	}

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -13,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/csrgate/csrgate/internal/text"
+	"github.com/csrgate/csrgate/internal/version"
 )
 
 // The exit statuses.
@@ -22,8 +23,6 @@ const (
 	exitRefused   = 1
 	exitCannotRun = 2
 )
-
-const maxErrorLineBytes = 4096
 
 // errRefused ends a command that ran, and has reported that something was refused or failed.
 var errRefused = errors.New("something was refused or failed")
@@ -43,14 +42,24 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
 
-	switch err := root.ExecuteContext(ctx); {
+	started := false // An error before that is one of usage.
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+
+	switch cmd, err := root.ExecuteContextC(ctx); {
 	case err == nil:
 		return exitPassed
 	case errors.Is(err, errRefused):
 		return exitRefused
 	default:
 		for line := range strings.Lines("error: " + err.Error()) {
-			root.PrintErrln(text.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  "), maxErrorLineBytes))
+			printLine(streams.ErrOut, "%s", strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  "))
+		}
+		if !started && cmd != root {
+			printLine(streams.ErrOut, "usage: %s %s (see --help)", root.DisplayName(), cmd.Use)
 		}
 		return exitCannotRun
 	}
@@ -64,17 +73,19 @@ func NewCommand() *cobra.Command {
 		Long: `Hold every approval of a CertificateSigningRequest to one Rego policy.
 
 Exit status: 0 if all was allowed or passed, 1 if something was refused or failed, 2 if the command could not run.`,
+		Version:       version.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Judge and approve CSRs:", approvingCommands())
-	addGroup(root, "Write a policy:", authoringCommands())
-	addGroup(root, "Run the gate:", operatingCommands())
+	root.SetVersionTemplate("csrgate {{.Version}}\n")
+	addGroup(root, "Judge and approve CSRs:", newCheckCommand(), newApproveCommand(), newInventoryCommand())
+	addGroup(root, "Write a policy:", newInitCommand(), newTestCommand(), newRulesCommand(), newReplayCommand())
+	addGroup(root, "Run the gate:", newServeCommand(), newStatusCommand(), newAuditCommand(), newGatherCommand())
 	root.AddCommand(newVersionCommand(), newVetCommand())
 	return root
 }
 
-func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, command := range commands {
 		command.GroupID = title

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -42,18 +43,18 @@ func newRulesCommand() *cobra.Command {
 	installed := cmd.Flags().Bool("installed", false, "use the policy that is installed in the cluster")
 	cmd.MarkFlagsMutuallyExclusive("policy", "installed")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) (err error) {
-		s := &snapshot{}
+		var p chosenPolicy
 		if *installed {
-			s, err = kube.snapshot(cmd.Context(), "")
+			p, err = installedPolicy(cmd.Context(), kube)
 		} else {
-			s.policy, s.origin, err = loadPolicy(*policyDir, nil)
+			p, err = loadPolicy(*policyDir, nil)
 		}
 		if err != nil {
 			return err
 		}
-		views := viewRules(s.policy)
+		views := viewRules(p.Policy)
 		if len(ids) > 0 {
-			return showRule(cmd.OutOrStdout(), *output, s.policy, views, strings.ReplaceAll(ids[0], "_", "-"))
+			return showRule(cmd.OutOrStdout(), *output, p.Policy, views, ruleID(ids[0]))
 		}
 		if *output == jsonFormat {
 			return printJSON(cmd.OutOrStdout(), views)
@@ -65,11 +66,22 @@ func newRulesCommand() *cobra.Command {
 		if err := printTable(cmd.OutOrStdout(), []string{"RULE", "STATE", "GIVES", "SIGNERS", "TITLE"}, rows); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "\n%d rules, under %s.\n", len(views), describePolicy(s.policy, s.origin))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "\n%d rules, under %v.\n", len(views), p)
 		return err
 	}
 	return cmd
 }
+
+func installedPolicy(ctx context.Context, kube clusterFlags) (chosenPolicy, error) {
+	cluster, err := kube.connect()
+	if err != nil {
+		return chosenPolicy{}, err
+	}
+	return policyFor(ctx, cluster, *kube.Namespace, "")
+}
+
+// ruleID takes a rule's id also as its package spells it.
+func ruleID(typed string) string { return strings.ReplaceAll(typed, "_", "-") }
 
 func viewRules(p *policy.Policy) (views []ruleView) {
 	for _, rule := range p.Rules() {

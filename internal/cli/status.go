@@ -14,7 +14,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/csrgate/csrgate/internal/status"
-	"github.com/csrgate/csrgate/internal/text"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -93,7 +92,9 @@ func printStatus(w io.Writer, report status.Report) error {
 	table(replicas, "REPLICA", "NODE", "READY", "POLICY", "MODE", "CERTIFICATE UNTIL")
 	table(pending, "PENDING", "SIGNER", "REASON", "RULES", "OLDEST", "AGE")
 	for _, f := range report.Findings {
-		fmt.Fprintf(&out, "\n%s: %s\n  remedy: %s\n", f.Severity, text.Printable(f.Message, maxErrorLineBytes), text.Printable(f.Remedy, maxErrorLineBytes))
+		out.WriteByte('\n')
+		printLine(&out, "%s: %s", f.Severity, f.Message)
+		printLine(&out, "  remedy: %s", f.Remedy)
 	}
 	_, err := out.WriteTo(w)
 	return err

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/csrgate/csrgate/internal/suite"
-	"github.com/csrgate/csrgate/internal/text"
 )
 
 type testOptions struct {
@@ -70,7 +69,7 @@ func (o *testOptions) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		ran += len(report.Results)
-		failed = !o.print(cmd.OutOrStdout(), cmp.Or(s.PolicyDir, "the defaults"), report) || failed
+		failed = !o.print(cmd.OutOrStdout(), cmp.Or(s.PolicyDir, defaultsOrigin), report) || failed
 	}
 	switch {
 	case failed:
@@ -84,20 +83,17 @@ func (o *testOptions) run(cmd *cobra.Command, paths []string) error {
 
 // print writes a suite's report, and tells whether it passed.
 func (o *testOptions) print(w io.Writer, origin string, report *suite.Report) (passed bool) {
-	line := func(format string, args ...any) {
-		_, _ = fmt.Fprintln(w, text.Printable(fmt.Sprintf(format, args...), maxErrorLineBytes))
-	}
 	counts := map[suite.Outcome]int{}
 	for _, result := range report.Results {
 		if counts[result.Outcome]++; result.Outcome == suite.Passed && !o.verbose && len(result.Printed) == 0 {
 			continue
 		}
-		line("%-4s %s: %s", result.Outcome, result.Place, result.Name)
+		printLine(w, "%-4s %s: %s", result.Outcome, result.Place, result.Name)
 		for _, detail := range result.Details {
-			line("     %s", detail)
+			printLine(w, "     %s", detail)
 		}
 		for _, printed := range result.Printed {
-			line("     print: %s", printed)
+			printLine(w, "     print: %s", printed)
 		}
 	}
 	for _, file := range report.Coverage {
@@ -107,22 +103,22 @@ func (o *testOptions) print(w io.Writer, origin string, report *suite.Report) (p
 		}
 		if file.Percent < o.minCoverage {
 			counts[suite.Failed]++
-			line("%s coverage under %v%%: %s", suite.Failed, o.minCoverage, summary)
+			printLine(w, "%s coverage under %v%%: %s", suite.Failed, o.minCoverage, summary)
 		} else {
-			line("coverage: %s", summary)
+			printLine(w, "coverage: %s", summary)
 		}
 	}
 	for _, fault := range report.Preflight.Faults {
 		counts[suite.Failed]++
-		line("%s pre-flight: %s", suite.Failed, fault)
+		printLine(w, "%s pre-flight: %s", suite.Failed, fault)
 	}
 	for _, warning := range report.Preflight.Warnings {
-		line("warning: %s", warning)
+		printLine(w, "warning: %s", warning)
 	}
 	summary := fmt.Sprintf("%d passed, %d failed", counts[suite.Passed], counts[suite.Failed])
 	if counts[suite.Skipped] > 0 {
 		summary += fmt.Sprintf(", %d skipped", counts[suite.Skipped])
 	}
-	line("%s, under %s.", summary, describePolicy(report.Policy, origin))
+	printLine(w, "%s, under %v.", summary, chosenPolicy{report.Policy, origin})
 	return counts[suite.Failed] == 0
 }

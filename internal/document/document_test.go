@@ -67,7 +67,7 @@ func TestAFaultNamesItsPlace(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"a slip in a key", "pets:\n- name: a\n- nane: b", `2.yaml:3: pets[1].nane: unknown key: did you mean "name"?`},
 		{"a key like no other", "\nunheard: 1", "2.yaml:2: unheard: unknown key: want one of free, pets"},
-		{"a wrong type", "pets:\n- name: [a]", "2.yaml:2: pets[0].name: got array, want string"},
+		{"a wrong type", "pets:\n- name: [a]", "2.yaml:2: pets[0].name: got a list, want text"},
 		{"a key given twice", "free: 1\nfree: 2", `2.yaml:2: mapping key "free" already defined`},
 		{"a tab", "free:\n\ta: 1", "2.yaml:2: "},
 		{"a number that JSON lacks", "free: .nan", "2.yaml:1: "},

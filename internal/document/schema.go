@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
@@ -51,25 +50,6 @@ func Field(schema *jsonschema.Schema, step string) *jsonschema.Schema {
 	return values
 }
 
-// Suggest says which of the known names was probably meant, or else lists them.
-func Suggest(typed string, known []string) string {
-	if near, ok := Nearest(typed, known); ok {
-		return fmt.Sprintf("did you mean %q?", near)
-	}
-	return "want one of " + strings.Join(slices.Sorted(slices.Values(known)), ", ")
-}
-
-// Nearest returns the known name that is within a slip or two of the typed one.
-func Nearest(typed string, known []string) (string, bool) {
-	nearest, least := "", 3
-	for _, name := range slices.Sorted(slices.Values(known)) {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name)); distance < least {
-			nearest, least = name, distance
-		}
-	}
-	return nearest, nearest != ""
-}
-
 func (d Document) validate(schema *jsonschema.Schema, value any) error {
 	var invalid *jsonschema.ValidationError
 	if err := schema.Validate(value); !errors.As(err, &invalid) {
@@ -91,7 +71,7 @@ func (d Document) faults(schema *jsonschema.Schema, invalid *jsonschema.Validati
 	path := Path(invalid.InstanceLocation)
 	unknown, ok := invalid.ErrorKind.(*kind.AdditionalProperties)
 	if !ok {
-		return []error{d.Errorf(path, "%s", invalid.ErrorKind.LocalizedString(message.NewPrinter(language.English)))}
+		return []error{d.Errorf(path, "%s", explain(invalid.ErrorKind))}
 	}
 	for _, step := range path {
 		schema = Field(schema, step)
@@ -101,4 +81,47 @@ func (d Document) faults(schema *jsonschema.Schema, invalid *jsonschema.Validati
 		faults = append(faults, d.Errorf(path.Key(key), "unknown key: %s", Suggest(key, known)))
 	}
 	return faults
+}
+
+// explain words the common faults for someone who knows YAML, and not JSON Schema.
+func explain(fault jsonschema.ErrorKind) string {
+	switch fault := fault.(type) {
+	case *kind.Type:
+		return explainType(fault)
+	case *kind.Enum:
+		var known []string
+		for _, value := range fault.Want {
+			if word, ok := value.(string); ok {
+				known = append(known, word)
+			}
+		}
+		// No guess here: the nearest to "on" is "off".
+		return fmt.Sprintf("got %.64q, want one of %s", fmt.Sprint(fault.Got), strings.Join(known, ", "))
+	case *kind.Required:
+		return "missing key: " + strings.Join(fault.Missing, ", ")
+	case *kind.Dependency:
+		return fmt.Sprintf("missing key: %s, which goes with %s", strings.Join(fault.Missing, ", "), fault.Prop)
+	case *kind.MinProperties:
+		return fmt.Sprintf("got %d keys, want %d or more", fault.Got, fault.Want)
+	default:
+		return fault.LocalizedString(message.NewPrinter(language.English))
+	}
+}
+
+func explainType(fault *kind.Type) string {
+	words := map[string]string{
+		"array": "a list", "object": "a map", "string": "text", "boolean": "true or false",
+		"integer": "a whole number", "number": "a number", "null": "nothing",
+	}
+	var want []string
+	for _, name := range fault.Want {
+		if name != "null" { // It is allowed only so that a key's children can be commented out.
+			want = append(want, words[name])
+		}
+	}
+	explanation := fmt.Sprintf("got %s, want %s", words[fault.Got], strings.Join(want, " or "))
+	if slices.Contains(fault.Want, "string") && (fault.Got == "number" || fault.Got == "boolean") {
+		explanation += ": put it in quotes"
+	}
+	return explanation
 }

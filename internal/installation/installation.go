@@ -56,7 +56,9 @@ func Find(ctx context.Context, client kubernetes.Interface, namespace string) (*
 	switch {
 	case len(list.Items) == 0:
 		return nil, ErrNone
-	case len(found) != 1:
+	case len(found) == 0:
+		return nil, fmt.Errorf("csrgate is installed in %q, not in %q: leave out or correct --namespace", namespaces, namespace)
+	case len(found) > 1:
 		return nil, fmt.Errorf("csrgate is installed in %q: choose one with --namespace", namespaces)
 	default:
 		return found[0], nil

@@ -61,28 +61,29 @@ func (s *Set) ReadPath(path string) error {
 		return err
 	}
 	if !info.IsDir() {
-		return s.readFile(path, false)
+		return s.readFile(path)
 	}
 	return fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
 			return err
 		}
-		return s.readFile(filepath.Join(path, name), true)
+		return s.readAmongOthers(filepath.Join(path, name))
 	})
 }
 
-func (s *Set) readFile(path string, amongOthers bool) error {
+func (s *Set) readFile(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if !amongOthers {
-		return s.Read(path, file)
-	}
-	content, err := io.ReadAll(text.Reader(file))
+	return s.Read(path, file)
+}
+
+func (s *Set) readAmongOthers(path string) error {
+	content, err := text.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return err
 	}
 	// A support bundle is mostly other kinds and logs. A file that names a wanted kind must read whole.
 	if !wanted.Match(content) {
@@ -93,10 +94,13 @@ func (s *Set) readFile(path string, amongOthers bool) error {
 
 // Read reads YAML or JSON: objects, Lists, or several documents. The name is for errors.
 func (s *Set) Read(name string, content io.Reader) error {
-	const pemStart = "-----BEGIN "
+	const pemStart, gzipStart = "-----BEGIN ", "\x1f\x8b"
 	decoded := bufio.NewReader(text.Reader(content))
-	if start, _ := decoded.Peek(len(pemStart)); string(start) == pemStart {
+	switch start, _ := decoded.Peek(len(pemStart)); {
+	case string(start) == pemStart:
 		return fmt.Errorf("%s is PEM, which says nothing of a signer or a requester: want the CertificateSigningRequest that holds it", name)
+	case strings.HasPrefix(string(start), gzipStart):
+		return fmt.Errorf("%s is compressed: unpack it, and name the directory", name)
 	}
 	return s.read(name, decoded, false)
 }

@@ -74,7 +74,7 @@ func faultySettings() []struct{ name, settings, want string } {
 		{"one for a reserved name with any group", exceptionWith("match: {commonName: a}, waive: [reserved-identity]"), "commonName and organizations"},
 		{"one for an administrator with any name", exceptionWith("match: {organizations: []}, waive: [admin-identity]"), "commonName and organizations"},
 		{"one for any node subject", exceptionWith(anyone + "waive: [node-subject]"), "commonName and organizations"},
-		{"one whose organizations are left blank", exceptionWith("match: {commonName: a, organizations: }, waive: [node-subject]"), "want array"},
+		{"one whose organizations are left blank", exceptionWith("match: {commonName: a, organizations: }, waive: [node-subject]"), "want a list"},
 		{"one with an open brace", exceptionWith("match: {commonName: 'a{b'}, waive: [no-ca]"), "no placeholder"},
 		{"one with a last backslash", exceptionWith(`match: {commonName: 'a\'}, waive: [no-ca]`), "ends in a backslash"},
 		{"one with a broken date", exceptionWith(anyone + "expires: 1.6.2027, waive: [no-ca]"), "neither a date"},

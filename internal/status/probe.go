@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
 
+	"github.com/csrgate/csrgate/internal/installation"
+	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/webhook"
 )
 
@@ -56,7 +58,7 @@ func (in *inspection) checkReach(ctx context.Context) {
 // and fails closed, so the error is csrgate's refusal or the reason why the call failed.
 // Unlike a create, an apply can be granted for one name.
 func (in *inspection) probe(ctx context.Context, name string) error {
-	broken := applyv1.ConfigMap(name, in.Namespace).WithData(map[string]string{"settings.yaml": "mode: probe"})
+	broken := applyv1.ConfigMap(name, in.Namespace).WithData(map[string]string{policy.SettingsFile: "mode: probe"})
 	_, err := in.client.CoreV1().ConfigMaps(in.Namespace).Apply(ctx, broken, metav1.ApplyOptions{FieldManager: "csrgate", DryRun: []string{metav1.DryRunAll}})
 	return err
 }
@@ -65,7 +67,7 @@ func (in *inspection) probe(ctx context.Context, name string) error {
 func (in *inspection) unproven(severity Severity, why, remedy string) {
 	in.add(severity, "webhook", "could not try whether the API server reaches csrgate: "+why, remedy)
 	if in.ready() == 0 {
-		in.add(Unavailable, "replicas", "no replica is ready", in.kubectl("describe pods -l %s", appLabel))
+		in.add(Unavailable, "replicas", "no replica is ready", in.kubectl("describe pods -l %s", installation.AppSelector))
 	}
 }
 

@@ -14,11 +14,8 @@ import (
 	"github.com/csrgate/csrgate/internal/installation"
 )
 
-const (
-	appLabel = installation.AppSelector
-	// expiryNotice is also the threshold of the alert CsrgateCertificateExpiring.
-	expiryNotice = 7 * 24 * time.Hour
-)
+// expiryNotice is also the threshold of the alert CsrgateCertificateExpiring.
+const expiryNotice = 7 * 24 * time.Hour
 
 // Replica is one pod. What it says of itself is absent if its metrics could not be read.
 type Replica struct {
@@ -35,12 +32,12 @@ type Replica struct {
 }
 
 func (in *inspection) checkReplicas(ctx context.Context) error {
-	deployments, err := in.client.AppsV1().Deployments(in.Namespace).List(ctx, metav1.ListOptions{LabelSelector: appLabel})
+	deployments, err := in.client.AppsV1().Deployments(in.Namespace).List(ctx, metav1.ListOptions{LabelSelector: installation.AppSelector})
 	if err != nil {
 		return err
 	}
 	if len(deployments.Items) == 0 {
-		in.add(Degraded, "replicas", "there is no Deployment labelled "+appLabel, reapply)
+		in.add(Degraded, "replicas", "there is no Deployment labelled "+installation.AppSelector, reapply)
 		return nil
 	}
 	deployment := deployments.Items[0]
@@ -59,7 +56,7 @@ func (in *inspection) checkReplicas(ctx context.Context) error {
 	case wanted == 0:
 		in.add(Degraded, "replicas", "the Deployment is scaled to zero", in.kubectl("scale deployment %s --replicas=2", deployment.Name))
 	case in.ready() < wanted:
-		in.add(Degraded, "replicas", fmt.Sprintf("%d of %d replicas are ready", in.ready(), wanted), in.kubectl("describe replicasets,pods -l %s", appLabel))
+		in.add(Degraded, "replicas", fmt.Sprintf("%d of %d replicas are ready", in.ready(), wanted), in.kubectl("describe replicasets,pods -l %s", installation.AppSelector))
 	}
 	return nil
 }

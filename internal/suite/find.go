@@ -3,7 +3,6 @@ package suite
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -103,14 +102,9 @@ func (s *Suites) addFile(owner, path string, named bool) (bool, error) {
 	if !named && !isTest && !isYAML && filepath.Ext(name) != ".json" {
 		return false, nil
 	}
-	file, err := os.Open(path)
+	content, err := text.ReadFile(path)
 	if err != nil {
 		return false, err
-	}
-	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(text.Reader(file))
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", path, err)
 	}
 	// A file that is named like cases must read as such, or a misspelt key would pass for no tests.
 	if !named && !isTest && !casesKey.Match(content) && (!isYAML || !strings.Contains(name, "cases")) {

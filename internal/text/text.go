@@ -4,12 +4,15 @@ package text
 import (
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -62,7 +65,23 @@ func EscapeJSON(encoded []byte) []byte {
 	return out
 }
 
+// IndentedJSON encodes a value as a document for people, with its last newline.
+func IndentedJSON[T any](value T) ([]byte, error) {
+	encoded, err := json.Marshal(value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	return append(EscapeJSON(encoded), '\n'), err
+}
+
 // Reader reads UTF-8, or whichever Unicode encoding a byte order mark names.
 func Reader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadFile reads a whole file as Reader does.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(Reader(file))
 }

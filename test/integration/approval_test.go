@@ -19,37 +19,6 @@ import (
 
 const certManagerSigner = "clusterissuers.cert-manager.io/internal"
 
-// goodCSR and badCSR file a request that the defaults allow, and one that breaks reserved-identity.
-func goodCSR(t *testing.T) *controlplane.CSR {
-	t.Helper()
-	return submit(t, controlplane.Person("dev"), controlplane.ClientRequest("dev"))
-}
-
-func badCSR(t *testing.T) *controlplane.CSR {
-	t.Helper()
-	return submit(t, controlplane.Person("mallory"), controlplane.ClientRequest("system:admin"))
-}
-
-func reread(t *testing.T, csr *controlplane.CSR) *controlplane.CSR {
-	t.Helper()
-	csr, err := cluster.Admin.CSRs().Get(t.Context(), csr.Name, metav1.GetOptions{})
-	check(t, err)
-	return csr
-}
-
-func wantPending(t *testing.T, csr *controlplane.CSR) {
-	t.Helper()
-	if conditions := reread(t, csr).Status.Conditions; len(conditions) > 0 {
-		t.Fatalf("CSR %q is no longer Pending: %v", csr.Name, conditions)
-	}
-}
-
-func wantIssued(t *testing.T, csr *controlplane.CSR) {
-	t.Helper()
-	_, err := cluster.Admin.WaitForCertificate(t.Context(), csr.Name)
-	check(t, err)
-}
-
 func TestEveryWayToApproveIsJudged(t *testing.T) {
 	install(t, controlplane.GateOptions{})
 	const conditions = `[{"type": "Approved", "status": "True"}]`

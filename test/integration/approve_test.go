@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,24 +17,6 @@ import (
 
 	"github.com/csrgate/csrgate/test/controlplane"
 )
-
-// wantRun runs csrgate, and returns all that it prints, which must hold the words.
-func wantRun(t *testing.T, client *controlplane.Client, stdin, args string, exit int, words ...string) string {
-	t.Helper()
-	stdout, stderr, got := runAs(t, client, stdin, strings.Fields(args)...)
-	if got != exit {
-		t.Fatalf("csrgate %s exits with %d, want %d:\n%s%s", args, got, exit, stdout, stderr)
-	}
-	check(t, mentions(stdout+stderr, words...))
-	return stdout + stderr
-}
-
-func settingsDir(t *testing.T, settings string) string {
-	t.Helper()
-	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "settings.yaml"), []byte(settings), 0o600))
-	return dir
-}
 
 func TestApproveClearsABacklogWithNoGateInstalled(t *testing.T) {
 	withoutGate(t)
@@ -57,11 +38,11 @@ func TestApproveClearsABacklogWithNoGateInstalled(t *testing.T) {
 
 	t.Run("a dry run changes nothing", func(t *testing.T) {
 		t.Log(wantRun(t, cluster.Admin, "y\n", all+" --dry-run", 1, "1 would be approved, 2 refused, 1 awaiting your confirmation", "1 left as older duplicates"))
-		wantRun(t, cluster.Admin, "", all+" --dry-run --yes", 1, "2 would be approved")
+		wantCommand(t, all+" --dry-run --yes", 1, "2 would be approved")
 		wantAllPending(recorded, unrecorded)
 	})
 	t.Run("with no answer, only the one with evidence goes through, and refusals are grouped by rule", func(t *testing.T) {
-		wantRun(t, cluster.Admin, "", all, 1, "1 approved", "Approve these 1?", "  worker-2\n    \""+unrecorded.Name, `["10.0.0.2"]`,
+		wantCommand(t, all, 1, "1 approved", "Approve these 1?", "  worker-2\n    \""+unrecorded.Name, `["10.0.0.2"]`,
 			"Refused by node-requester (1):\n  \""+stranger.Name, "Refused by reserved-address (1):\n  \""+greedy.Name)
 		wantIssued(t, recorded)
 		wantAllPending(unrecorded)
@@ -88,17 +69,17 @@ func TestApproveClearsABacklogWithNoGateInstalled(t *testing.T) {
 		wantRun(t, cluster.Admin, "no\n", all, 1, "0 approved")
 		wantRun(t, cluster.Admin, "y\n", all, 1, "1 approved")
 		wantIssued(t, unrecorded)
-		wantRun(t, cluster.Admin, "", all+" --yes", 1, "0 approved", "1 left as older duplicates")
+		wantCommand(t, all+" --yes", 1, "0 approved", "1 left as older duplicates")
 		wantAllPending()
 	})
 	t.Run("naming a CSR vouches for it, but only as far as the policy allows", func(t *testing.T) {
-		wantRun(t, cluster.Admin, "", "approve csr/"+older.Name+" "+recorded.Name, 0, "1 approved", "1 no longer pending")
-		wantRun(t, cluster.Admin, "", "approve "+greedy.Name, 1, "Refused by reserved-address")
+		wantCommand(t, "approve csr/"+older.Name+" "+recorded.Name, 0, "1 approved", "1 no longer pending")
+		wantCommand(t, "approve "+greedy.Name, 1, "Refused by reserved-address")
 		wantIssued(t, older)
 		wantPending(t, greedy)
 	})
 	t.Run("another signer's CSRs are taken only on request", func(t *testing.T) {
-		wantRun(t, cluster.Admin, "", "approve --all --yes --signer "+person.Spec.SignerName, 0, `as "dev"`, "1 approved")
+		wantCommand(t, "approve --all --yes --signer "+person.Spec.SignerName, 0, `as "dev"`, "1 approved")
 		wantIssued(t, person)
 	})
 	for args, complaint := range map[string]string{
@@ -106,9 +87,10 @@ func TestApproveClearsABacklogWithNoGateInstalled(t *testing.T) {
 		"approve --all csr-1":                    "either the names of CSRs or --all",
 		"approve csr-1 --signer example.com/web": "--signer needs --all",
 		"approve --all --signer kubelet-serving": "want a whole name",
+		"approve saved/csr-1":                    "not the name of a CSR",
 		"approve no-such-csr":                    "not found",
 	} {
-		wantRun(t, cluster.Admin, "", args, 2, complaint)
+		wantCommand(t, args, 2, complaint)
 	}
 }
 
@@ -137,8 +119,8 @@ func TestApproveBehindAnInstalledGate(t *testing.T) {
 		wantPending(t, good)
 	})
 	t.Run("the gate's refusal is reported like the command's own", func(t *testing.T) {
-		own := wantRun(t, cluster.Admin, "", "approve "+outside.Name, 1, "Refused by address-range (1):")
-		gates := wantRun(t, cluster.Admin, "", "approve "+outside.Name+laxer, 1)
+		own := wantCommand(t, "approve "+outside.Name, 1, "Refused by address-range (1):")
+		gates := wantCommand(t, "approve "+outside.Name+laxer, 1)
 		own, _, _ = strings.Cut(own, ", under ")
 		check(t, mentions(gates, own))
 		wantPending(t, outside)
@@ -157,7 +139,7 @@ func TestApproveBehindAnInstalledGate(t *testing.T) {
 
 func TestInventoryIsAPolicyThatVouchesOnlyForWhatIsUncontested(t *testing.T) {
 	withoutGate(t)
-	wantRun(t, cluster.Admin, "", "inventory", 2, "no Nodes")
+	wantCommand(t, "inventory", 2, "no Nodes")
 	addNode(t, "no", "10.0.0.1", "no.example.com")
 	addNode(t, "worker-2", "10.0.0.2", "10.0.0.9")
 	hostile := controlplane.Node("worker-3", "10.0.0.9", "10.96.0.1", "kubernetes.default.svc")
@@ -171,7 +153,7 @@ func TestInventoryIsAPolicyThatVouchesOnlyForWhatIsUncontested(t *testing.T) {
 		askToServe(t, "worker-3", "10.0.0.9").Name:                   false,
 	}
 
-	block := wantRun(t, cluster.Admin, "", "inventory", 0, `"10.0.0.9", which the Node "worker-3" claims too`, `"10.96.0.1", which is the API server's`)
+	block := wantCommand(t, "inventory", 0, `"10.0.0.9", which the Node "worker-3" claims too`, `"10.96.0.1", which is the API server's`)
 	t.Log(block)
 	if strings.Contains(block, "\x1b") || strings.Contains(block, "\nmode") {
 		t.Error("a node's text is not quoted")

@@ -26,12 +26,6 @@ const (
 	autoApproved = "csrgate_auto_approved_total"
 )
 
-// askToServe files a node's request for a serving certificate.
-func askToServe(t *testing.T, node string, addresses ...string) *controlplane.CSR {
-	t.Helper()
-	return submit(t, controlplane.Kubelet(node), controlplane.ServingRequest(node, addresses...))
-}
-
 // wantAutoApproved waits for the approver's approval, which must be the CSR's only condition.
 func wantAutoApproved(t *testing.T, csr *controlplane.CSR, words ...string) {
 	t.Helper()

@@ -128,7 +128,7 @@ func TestAuditCommand(t *testing.T) {
 	}{
 		"a user who may not list Events": {nil, "forbidden"},
 		"the same user with --watch":     {[]string{"--watch"}, "forbidden"},
-		"input that is no decision log":  {[]string{"-f", "-"}, "no line of csrgate's decision log"},
+		"input that is no decision log":  {[]string{"-f", "-"}, "no decision of csrgate"},
 		"a log that does not exist":      {[]string{"-f", "absent.log"}, "absent.log"},
 		"a negative --since":             {[]string{"--since=-1h"}, "positive"},
 	} {

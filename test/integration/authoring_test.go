@@ -3,7 +3,6 @@ package integration
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,40 +16,11 @@ import (
 	"github.com/csrgate/csrgate/test/controlplane"
 )
 
-// wantCommand runs csrgate as the administrator, and checks its exit status and phrases of its output.
-func wantCommand(t *testing.T, args string, status int, phrases ...string) string {
-	t.Helper()
-	output, err := commandSays(t, args, status, phrases...)
-	check(t, err)
-	return output
-}
-
-func commandSays(t *testing.T, args string, status int, phrases ...string) (string, error) {
-	binary, err := cluster.Binary()
-	if err != nil {
-		return "", err
-	}
-	command := cluster.Admin.Command(t.Context(), binary, strings.Fields(args)...)
-	printed, err := command.CombinedOutput()
-	if command.ProcessState.ExitCode() != status {
-		return "", fmt.Errorf("csrgate %s: want the status %d: %w", args, status, errors.Join(err, errors.New(string(printed))))
-	}
-	output := strings.Join(strings.Fields(string(printed)), " ")
-	return output, mentions(output, phrases...)
-}
-
-func policyDirectory(t *testing.T, settings string) string {
-	t.Helper()
-	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "settings.yaml"), []byte(settings), 0o644))
-	return dir
-}
-
 // replayOf replays a replica's own log, once that holds the wanted number of decisions.
 func replayOf(t *testing.T, replica *controlplane.Replica, policyDir string, status int, phrases ...string) {
 	t.Helper()
 	eventually(t, func() error {
-		_, err := commandSays(t, "replay "+replica.Output+".out --policy "+policyDir, status, phrases...)
+		_, err := commandSays(t, cluster.Admin, "", "replay "+replica.Output+".out --policy "+policyDir, status, phrases...)
 		return err
 	})
 }
@@ -78,8 +48,9 @@ func TestCheckJudgesAClustersCSRsAndNodes(t *testing.T) {
 	})
 	t.Run("by name, for another approver or under another policy", func(t *testing.T) {
 		wantCommand(t, "check own --approver alice", 1, "[self-approval]")
-		wantCommand(t, "check own --approver alice --policy "+policyDirectory(t, ""), 0, "1 allowed")
+		wantCommand(t, "check own --approver alice --policy "+settingsDir(t, ""), 0, "1 allowed")
 		wantCommand(t, "check missing", 2, "not found")
+		wantCommand(t, "check -n other", 2, `not in "other"`)
 	})
 	t.Run("from what kubectl saves", func(t *testing.T) {
 		saved, err := cluster.Admin.Kubectl(t.Context(), "get", "csr,nodes", "-o", "yaml")
@@ -98,7 +69,7 @@ func TestCheckJudgesAClustersCSRsAndNodes(t *testing.T) {
 	t.Run("replay reads what the replica logged", func(t *testing.T) {
 		check(t, alice().Approve(t.Context(), good.Name))
 		check(t, refusal(alice().Approve(t.Context(), own.Name), "[self-approval]"))
-		replayOf(t, gate.Replica(), policyDirectory(t, ""), 1, `was refused, now allowed: CSR "own"`, "1 of 2 decisions")
+		replayOf(t, gate.Replica(), settingsDir(t, ""), 1, `was refused, now allowed: CSR "own"`, "1 of 2 decisions")
 	})
 }
 
@@ -222,9 +193,9 @@ spec:
 			gate := install(t, controlplane.GateOptions{})
 			request := submit(t, platform.requester, platform.request.Named("platform"))
 			wantCommand(t, "check platform", 0, "profiles: "+platform.profile)
-			wantCommand(t, "check platform --policy "+policyDirectory(t, "detectPlatform: false"), 1, `the profile "`+platform.profile+`" allows this`)
+			wantCommand(t, "check platform --policy "+settingsDir(t, "detectPlatform: false"), 1, `the profile "`+platform.profile+`" allows this`)
 			check(t, alice().Approve(t.Context(), request.Name))
-			replayOf(t, gate.Replica(), policyDirectory(t, ""), 0, "0 of 1 decisions would change")
+			replayOf(t, gate.Replica(), settingsDir(t, ""), 0, "0 of 1 decisions would change")
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -149,16 +148,4 @@ func TestLookBack(t *testing.T) {
 		check(t, follower.Stop()) // It flushes its Events.
 		wantFlagged(t, bad, wildcard, padded, onlyWarned)
 	})
-}
-
-// runAs runs csrgate to its end as the client's user.
-func runAs(t *testing.T, client *controlplane.Client, stdin string, args ...string) (stdout, stderr string, exit int) {
-	t.Helper()
-	binary, err := cluster.Binary()
-	check(t, err)
-	var out, errOut bytes.Buffer
-	command := client.Command(t.Context(), binary, args...)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), &out, &errOut
-	_ = command.Run()
-	return out.String(), errOut.String(), command.ProcessState.ExitCode()
 }

@@ -64,14 +64,6 @@ func eventually(t *testing.T, condition func() error) {
 // alice may approve any CSR.
 func alice() *controlplane.Client { return cluster.As(controlplane.Approver("alice")) }
 
-// submit files a CSR as the requester.
-func submit(t *testing.T, requester controlplane.User, request controlplane.Request) *controlplane.CSR {
-	t.Helper()
-	csr, err := cluster.As(requester).CreateCSR(t.Context(), request)
-	check(t, err)
-	return csr
-}
-
 // addNode registers a Ready Node.
 func addNode(t *testing.T, name string, addresses ...string) *corev1.Node {
 	t.Helper()

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/csrgate/csrgate/internal/approver"
+	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/internal/mirror"
+)
+
+// snapshot is a cluster as it is now, with the policy to judge it by.
+type snapshot struct {
+	*inventory.Cluster
+	policy chosenPolicy
+}
+
+// snapshot reads the cluster under the policy in a directory, else the installed one, else the defaults.
+func (f clusterFlags) snapshot(ctx context.Context, policyDir string) (*snapshot, error) {
+	cluster, err := f.connect()
+	if err != nil {
+		return nil, err
+	}
+	s := &snapshot{Cluster: cluster}
+	if s.policy, err = policyFor(ctx, cluster, *f.Namespace, policyDir); err != nil {
+		return nil, err
+	}
+	cluster.FollowClusterAPI(s.policy.Settings.Nodes.ClusterAPI)
+	if err = cluster.Load(ctx); apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("%w\ncsrgate does not judge without these facts: docs/approving.md has a role that may read them", err)
+	} else if err == nil && cluster.LacksClusterAPI() {
+		s.policy.origin += ", without the Machines of nodes.clusterAPI, which are not served here: see --machines-kubeconfig"
+	}
+	return s, err
+}
+
+func (s *snapshot) gate() *gate.Gate {
+	kubelets := approver.NewKubeletsOnce(s.Client, metav1.NamespaceSystem)
+	return &gate.Gate{Inventory: s.Store, Authorizer: s.Cluster, Kubelets: kubelets, WeighEvidence: true}
+}
+
+// getCSRs returns the named CSRs, or without names all.
+func getCSRs(ctx context.Context, client kubernetes.Interface, names []string) (all []*mirror.CSR, err error) {
+	if len(names) == 0 {
+		err := mirror.CSRs(client, mirror.Options[*mirror.CSR]{Put: func(_ string, c *mirror.CSR) { all = append(all, c) }}).Load(ctx)
+		return all, err
+	}
+	for _, name := range names {
+		if name = csrName(name); strings.Contains(name, "/") {
+			return nil, fmt.Errorf("%q is not the name of a CSR (to judge a file, use check -f)", name)
+		}
+		c, err := client.CertificatesV1().CertificateSigningRequests().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, c)
+	}
+	return all, nil
+}
+
+func csrName(argument string) string {
+	return withoutKind(argument, "csr", "certificatesigningrequest", "certificatesigningrequests")
+}
+
+func nodeName(argument string) string { return withoutKind(argument, "no", "node", "nodes") }
+
+// withoutKind returns the name in KIND[.GROUP]/NAME, as kubectl get -o name prints it. Anything else stays as it is.
+func withoutKind(argument string, kinds ...string) string {
+	resource, name, qualified := strings.Cut(argument, "/")
+	if kind, _, _ := strings.Cut(resource, "."); qualified && slices.Contains(kinds, strings.ToLower(kind)) {
+		return name
+	}
+	return argument
+}
