@@ -15,8 +15,7 @@ import (
 
 	"github.com/csrgate/csrgate/internal/approver"
 	"github.com/csrgate/csrgate/internal/backlog"
-	"github.com/csrgate/csrgate/internal/csr"
-	"github.com/csrgate/csrgate/internal/document"
+	"github.com/csrgate/csrgate/internal/policy"
 )
 
 type approveOptions struct {
@@ -57,8 +56,10 @@ func (o *approveOptions) run(cmd *cobra.Command, names []string) error {
 		return errors.New("give either the names of CSRs or --all")
 	case o.signer != "" && !o.all:
 		return errors.New("--signer needs --all")
-	case o.signer != "":
-		if err := checkSigner(o.signer); err != nil {
+	case o.signer != "" && (!strings.Contains(o.signer, "/") || strings.Contains(o.signer, "*")):
+		return fmt.Errorf("--signer is %q: want a whole name, such as kubernetes.io/kubelet-serving", o.signer)
+	case o.signer != "": // A misspelt one would pass for an empty backlog.
+		if err := policy.CheckSignerPattern(o.signer); err != nil {
 			return fmt.Errorf("--signer is %q: %w", o.signer, err)
 		}
 	}
@@ -91,17 +92,6 @@ func (o *approveOptions) run(cmd *cobra.Command, names []string) error {
 	default:
 		return err
 	}
-}
-
-// checkSigner catches the slips that would match no CSR, and so pass for an empty backlog.
-func checkSigner(name string) error {
-	if !strings.Contains(name, "/") || strings.ContainsAny(name, "*, ") {
-		return errors.New("want a whole name, such as " + csr.ServingSigner)
-	}
-	if near, ok := document.Nearest(name, []string{csr.ClientSigner, csr.NodeClientSigner, csr.ServingSigner}); ok && near != name {
-		return errors.New(document.Suggest(name, []string{near}))
-	}
-	return nil
 }
 
 func (o *approveOptions) newClerk(cmd *cobra.Command) (*backlog.Clerk, chosenPolicy, error) {

@@ -50,7 +50,11 @@ With -f no cluster is needed: Nodes, Machines, Services, ServiceCIDRs and Endpoi
 Without it, check judges the named or all CSRs of the cluster under the installed policy, else the defaults.
 
 With --nodes it judges the renewal and the serving request that each named Node, or every Node, will file. Unless --approver
-says otherwise, their approvers are those that the policy names, else kube-controller-manager and an administrator.`,
+says otherwise, their approvers are those that the policy names, else kube-controller-manager and an administrator.
+
+The verdict is allowed, approvable (the auto-approver would approve it), warned, refused, or error (refused for a fault).
+With -o json each decision has csr, signer, requester, approver, allowed, approvable, violations, warnings, waived and
+policy, and where there are any, evidence, awaits (the evidence that is missing) and unchecked (the rules that need a cluster).`,
 		Example: `  csrgate check
   csrgate check --nodes --policy ./policy
   csrgate check csr-8b2mz --policy ./policy --approver alice
@@ -87,9 +91,7 @@ func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
 	return o.report(cmd, decisions, func() error { return printDecisions(cmd.OutOrStdout(), d, decisions) })
 }
 
-func (o *checkOptions) namesApprover() bool {
-	return o.approver.Username != "" || len(o.approver.Groups) > 0
-}
+func isNamed(user csr.User) bool { return user.Username != "" || len(user.Groups) > 0 }
 
 func (o *checkOptions) report(cmd *cobra.Command, decisions []gate.Decision, forPeople func() error) (err error) {
 	switch {
@@ -160,7 +162,7 @@ func (o *checkOptions) fromCluster(cmd *cobra.Command, names []string) (*docket,
 		return nil, err
 	}
 	d := &docket{gate: s.gate(), policy: s.policy, approver: o.approver}
-	if !o.namesApprover() {
+	if !isNamed(o.approver) {
 		if d.approver, err = approver.WhoAmI(ctx, s.Client); err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func (o *checkOptions) runOnNodes(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	var approver *csr.User
-	if o.namesApprover() {
+	if isNamed(o.approver) {
 		approver = &o.approver
 	}
 	kubelets, err := preflight.NewKubelets(p.Policy, approver)

@@ -121,7 +121,9 @@ func TestCheckReports(t *testing.T) {
 	})
 	t.Run("for the approver that it is told of", func(t *testing.T) {
 		dir := files{"settings.yaml": "signers: {kubernetes.io/*: {approvers: {groups: [security]}}}"}.dir(t)
-		piped(t, input, "check", "-f", "-", "good", "--policy", dir, "--approver", "alice").want(1, "[approver-allowed]")
+		piped(t, input, "check", "-f", "-", "good", "--policy", dir, "--approver", "alice").want(1, "[approver-allowed]").without("none was named")
+		piped(t, input, "check", "-f", "-", "good", "--policy", dir).want(1, "[approver-allowed]", "none was named: pass --approver")
+		piped(t, input, "check", "-f", "-").want(1).without("none was named")
 		piped(t, input, "check", "-f", "-", "good", "--policy", dir, "--approver", "alice", "--approver-group", "security").want(0)
 	})
 	t.Run("that a node's CSR was saved without Nodes", func(t *testing.T) {

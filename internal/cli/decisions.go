@@ -14,6 +14,7 @@ import (
 
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/policy"
 )
 
 // printDecisions writes the verdicts, and then what a reader must know to trust them.
@@ -39,10 +40,20 @@ func printDecisions(w io.Writer, d *docket, decisions []gate.Decision) error {
 	if aboutNodes && d.lacksNodes {
 		printLine(w, "The input has no Nodes, so none was taken to exist: save them too, with kubectl get csr,nodes -o yaml.")
 	}
+	if !isNamed(d.approver) && objectsToApprover(d.policy.Policy, decisions) {
+		printLine(w, "A rule that reads the approver objects, and none was named: pass --approver or --approver-group.")
+	}
 	if slices.Sort(unchecked); len(unchecked) > 0 {
 		printLine(w, "Not checked, for want of a cluster: %s.", strings.Join(slices.Compact(unchecked), ", "))
 	}
 	return nil
+}
+
+func objectsToApprover(p *policy.Policy, decisions []gate.Decision) bool {
+	return slices.ContainsFunc(p.Rules(), func(rule *policy.Rule) bool {
+		return rule.Reads&policy.ApproverFact != 0 &&
+			slices.ContainsFunc(decisions, func(d gate.Decision) bool { return d.Violations.Has(rule.ID) || d.Warnings.Has(rule.ID) })
+	})
 }
 
 // printVerdicts writes a table, then the reasons for each decision that has any, then a summary.

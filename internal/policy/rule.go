@@ -73,8 +73,8 @@ func builtInSigners() []string {
 	return []string{csr.ClientSigner, csr.NodeClientSigner, csr.ServingSigner}
 }
 
-// checkSignerPattern catches the slips that would leave a rule or a limit silently unused.
-func checkSignerPattern(pattern string) error {
+// CheckSignerPattern catches the slips that would leave a rule or a limit silently unused.
+func CheckSignerPattern(pattern string) error {
 	if !strings.Contains(pattern, "/") || strings.ContainsAny(strings.TrimSuffix(pattern, "*"), "*, ") {
 		return errors.New("want a signer's DOMAIN/NAME, or a prefix and a last *, such as example.com/*")
 	}
@@ -208,7 +208,7 @@ func (r *Rule) readMetadata(annotations *ast.Annotations) error {
 			}
 			for _, item := range list {
 				signer, _ := item.(string)
-				if err := checkSignerPattern(signer); err != nil {
+				if err := CheckSignerPattern(signer); err != nil {
 					return errors.New("custom.signers: " + signer + ": " + err.Error())
 				}
 				r.Signers = append(r.Signers, signer)
