@@ -21,7 +21,7 @@ const (
 	// maxUnwritten is how far the log's reader may fall behind before lines are dropped.
 	maxUnwritten = 4 << 20
 	// gatherTime is the pause after a write, in which a burst's lines gather for the next.
-	gatherTime = 5 * time.Millisecond
+	gatherTime = 20 * time.Millisecond
 )
 
 // Log writes JSON lines in the background, so that a stuck reader delays no decision.

@@ -71,8 +71,8 @@ func (c *virtualCache) Put(ref ast.Ref, value *ast.Term) {
 
 // sameRef compares from the end, where references differ.
 func sameRef(a, b ast.Ref) bool {
-	for i := len(a) - 1; i >= 0; i-- {
-		if !a[i].Equal(b[i]) {
+	for i, term := range slices.Backward(a) {
+		if !term.Equal(b[i]) {
 			return false
 		}
 	}

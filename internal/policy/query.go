@@ -29,13 +29,18 @@ type query struct {
 }
 
 func newQuery(compiler *ast.Compiler, output ast.Ref) *query {
-	return &query{body: ast.NewBody(ast.Equality.Expr(ast.NewTerm(output), ast.NewTerm(outputVariable))), index: compiler.RuleIndex(output)}
+	q := &query{body: ast.NewBody(ast.Equality.Expr(ast.NewTerm(output), ast.NewTerm(outputVariable))), index: compiler.RuleIndex(output)}
+	nothing := &evaluation{input: ast.InternedEmptyObject, data: baseData{ast.InternedEmptyObjectValue}}
+	if !nothing.ruledOut(q) { // Then some definition is always evaluated, and asking is a waste.
+		q.index = nil
+	}
+	return q
 }
 
 // evaluate asks each rule that has the output. Each has a query of its own, so that one's error spares the others, and
 // since OPA nests the parts of a longer query on the stack, that is faster too. They share what helpers have computed.
 func (p *Policy) evaluate(ctx context.Context, rules []*Rule, output Output, input *ast.Term) (results []Result) {
-	e := &evaluation{policy: p, input: input}
+	e := &evaluation{policy: p, input: input, data: p.data}
 	for _, rule := range rules {
 		query := rule.queries[output]
 		if query == nil || e.ruledOut(query) {
@@ -56,6 +61,7 @@ func (p *Policy) evaluate(ctx context.Context, rules []*Rule, output Output, inp
 type evaluation struct {
 	policy    *Policy
 	input     *ast.Term
+	data      baseData
 	documents virtualCache
 	limits    limits
 }
@@ -76,12 +82,12 @@ func (e *evaluation) ruledOut(q *query) bool {
 
 // Resolve gives an index the values that it asks for, or nil for those that are undefined.
 func (e *evaluation) Resolve(ref ast.Ref) (ast.Value, error) {
-	switch {
-	case ref.HasPrefix(ast.InputRootRef):
+	switch ref[0].Value {
+	case ast.InputRootDocument.Value:
 		value, _ := e.input.Value.Find(ref[1:])
 		return value, nil
-	case ref.HasPrefix(ast.DefaultRootRef):
-		return e.policy.data.Get(ref), nil
+	case ast.DefaultRootDocument.Value:
+		return e.data.Get(ref), nil
 	default:
 		return nil, ast.UnknownValueErr{}
 	}
@@ -95,7 +101,7 @@ func (e *evaluation) run(ctx context.Context, query ast.Body) (value *ast.Term, 
 	p := e.policy
 	e.limits = limits{ctx: ctx}
 	q := topdown.NewQuery(query).WithCompiler(p.compiler).WithStore(p.store).WithTransaction(p.transaction).WithInput(e.input).
-		WithBaseCache(p.data).WithVirtualCache(&e.documents).WithCancel(&e.limits).WithStrictBuiltinErrors(true).
+		WithBaseCache(e.data).WithVirtualCache(&e.documents).WithCancel(&e.limits).WithStrictBuiltinErrors(true).
 		WithMetrics(metrics.NoOp()).WithPrintHook(p.debug.Print)
 	if p.debug.Tracer != nil {
 		q = q.WithQueryTracer(p.debug.Tracer)

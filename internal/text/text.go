@@ -49,7 +49,7 @@ func unprintable(r rune) bool {
 // EscapeJSON escapes, with no change of meaning, the control and direction codes that JSON lets stand in a string.
 func EscapeJSON(encoded []byte) []byte {
 	const del = 0x7f
-	if !slices.ContainsFunc(encoded, func(b byte) bool { return b >= del }) {
+	if len(encoded) == 0 || slices.Max(encoded) < del {
 		return encoded
 	}
 	out := make([]byte, 0, len(encoded))

@@ -54,7 +54,7 @@ func Vet(ctx context.Context, proposal Proposal) (warnings []string, err error) 
 	}
 	reports, err := run(ctx, proposal)
 	if err != nil { // Like the webhook entry, this fails open: replicas keep the last good policy.
-		return []string{"csrgate could not check this policy: " + err.Error()}, nil //nolint:nilerr // It is a warning.
+		return []string{"csrgate could not check this policy: " + err.Error()}, nil
 	}
 	var compiled, tried report
 	overrun := fmt.Sprintf("within the API server's timeout and %d MiB of memory", MaxBytes>>20)

@@ -132,7 +132,7 @@ func (s *server) cpu() (time.Duration, error) {
 		var used time.Duration
 		for _, thread := range threads {
 			if stat, err := thread.Schedstat(); err == nil {
-				used += time.Duration(stat.RunningNanoseconds) //nolint:gosec // Centuries fit.
+				used += time.Duration(stat.RunningNanoseconds)
 			}
 		}
 		if used-before < restless {

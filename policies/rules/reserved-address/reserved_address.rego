@@ -17,11 +17,13 @@ deny contains _reserved(name, "a wildcard, or a name of the local host or of a S
 }
 
 deny contains _reserved(ip, "a loopback or unspecified address") if {
+	strings.any_prefix_match(input.addresses.ips, ["127.", "0.", "::"])
 	some ip in input.addresses.ips
 	regex.match(`^(127\..*|::1|0\.0\.0\.0|::)$`, ip)
 }
 
 deny contains _reserved(ip, sprintf("in the Service range %s", [cidr])) if {
+	input.cluster.serviceRanges[0]
 	some cidr in input.cluster.serviceRanges
 	some ip in input.addresses.ips
 	net.cidr_contains(cidr, ip)

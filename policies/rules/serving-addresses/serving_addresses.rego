@@ -6,6 +6,7 @@
 package csrgate.rules.serving_addresses
 
 deny contains message if {
+	input.node.unreported[0]
 	some address in input.node.unreported
 	address != input.node.name
 	not _recorded(address)

@@ -22,13 +22,13 @@ deny contains `the usage "server auth" is missing` if {
 }
 
 deny contains _unfit(usage, "client auth") if {
-	input.judgedAs != "kubernetes.io/kubelet-serving"
+	input.judgedAs in {"kubernetes.io/kube-apiserver-client", "kubernetes.io/kube-apiserver-client-kubelet"}
 	some usage in input.usages
 	not usage in {"digital signature", "key encipherment", "client auth"}
 }
 
 deny contains `the usage "client auth" is missing` if {
-	input.judgedAs != "kubernetes.io/kubelet-serving"
+	input.judgedAs in {"kubernetes.io/kube-apiserver-client", "kubernetes.io/kube-apiserver-client-kubelet"}
 	not "client auth" in input.usages
 }
 
