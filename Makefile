@@ -38,8 +38,9 @@ test-integration: ## Run those of them that depend on the version of Kubernetes
 e2e: ## Install the chart on a cluster with a real kubelet (Linux, root)
 	test/e2e/run
 
-bench: ## Measure csrgate beside a stock OPA server
+bench: ## Measure csrgate beside a stock OPA server and other yardsticks (Linux)
 	go run ./test/bench
+	go run ./test/bench/backlog
 
 generate: ## Bring generated files up to date
 	go generate ./...

@@ -113,9 +113,10 @@ func (h *hearing) nodeInput(judged []string) *ast.Term {
 			unreported = append(unreported, a)
 		}
 	}
-	fields := append(make([]field, 0, 6),
+	fields := append(make([]field, 0, 7),
 		item("name", str(h.query.Node)),
 		item("validName", ast.InternedTerm(len(content.IsDNS1123Subdomain(h.query.Node)) == 0)),
+		item("exists", ast.InternedTerm(h.facts.Node != nil)),
 		item("unreported", list(unreported)),
 		item("records", h.recordsInput()),
 		item("claims", h.claimsInput()),

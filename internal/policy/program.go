@@ -205,7 +205,7 @@ func place(location *ast.Location) string {
 	if location == nil {
 		return "the policy"
 	}
-	return fmt.Sprintf("%s:%d", location.File, location.Row)
+	return fmt.Sprintf("%s:%d", location.File, max(1, location.Row))
 }
 
 func errorAt(location *ast.Location, format string, args ...any) error {

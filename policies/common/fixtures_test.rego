@@ -109,13 +109,16 @@ _join := object.union(_client, {
 	"signer": "kubernetes.io/kube-apiserver-client-kubelet",
 	"requester": {"username": "system:bootstrap:abcdef", "groups": ["system:bootstrappers"]},
 	"request": {"commonName": "system:node:worker-1", "organizations": ["system:nodes"]},
-	"node": {"name": "worker-1", "validName": true, "unreported": [], "records": [], "claims": []},
+	"node": {"name": "worker-1", "validName": true, "exists": false, "unreported": [], "records": [], "claims": []},
 	"cluster": {"serviceRanges": [], "apiServer": []},
 })
 
 _renewal := object.union(_join, {
 	"requester": {"username": "system:node:worker-1", "groups": ["system:nodes"]},
-	"node": {"object": {"labels": {}, "ready": true, "since": minutes_ago(60), "addresses": ["10.0.0.11"]}},
+	"node": {
+		"exists": true,
+		"object": {"labels": {}, "ready": true, "since": minutes_ago(60), "addresses": ["10.0.0.11"]},
+	},
 })
 
 _serving := object.union(_renewal, {

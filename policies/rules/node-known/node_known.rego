@@ -5,4 +5,6 @@
 #   signers: [kubernetes.io/kubelet-serving]
 package csrgate.rules.node_known
 
-deny contains sprintf("there is no Node %q: it must register first", [input.node.name]) if not input.node.object
+deny contains sprintf("there is no Node %q: it must register first", [input.node.name]) if {
+	input.node.exists == false
+}

@@ -9,7 +9,7 @@ test_deny_on_a_serving_request[name] if {
 		"the Node is not Ready": {"node": {"object": {"ready": false}}, "want": []},
 		"a record is no Node": {
 			"node": {"records": [fixtures.entry([])]},
-			"without": ["node/object"],
+			"node": {"exists": false},
 			"want": [`no Node "worker-1"`],
 		},
 	}
