@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,9 +24,6 @@ func (m *Mirror) source() source {
 
 // relist returns an empty list, for load has already handed the objects on.
 func (m *Mirror) relist(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	if m.Err() == nil {
-		m.setFault(errors.New("the watch ended"))
-	}
 	version, err := m.load(ctx)
 	if err != nil {
 		m.setFault(err)
@@ -45,12 +41,23 @@ func (m *Mirror) rewatch(ctx context.Context, options metav1.ListOptions) (watch
 		// events are in. Hiding the cause makes it list again.
 		return nil, fmt.Errorf("watching: %s", err.Error())
 	}
-	return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
-		if event.Type == watch.Error {
-			m.setFault(apierrors.FromObject(event.Object))
+	return stoppable{events, func() {
+		if ctx.Err() == nil { // A replica that is stopping still answers its last reviews.
+			m.setFault(errors.New("the watch ended"))
 		}
-		return event, true
-	}), nil
+	}}, nil
+}
+
+// stoppable tells when the reflector is done with a watch. The next call is no sign to wait for: client-go retries within
+// it, for minutes if connections time out, and then reports success.
+type stoppable struct {
+	watch.Interface
+	stopped func()
+}
+
+func (s stoppable) Stop() {
+	s.stopped()
+	s.Interface.Stop()
 }
 
 // sink takes the reflector's events.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -144,6 +145,7 @@ func TestANodeThatTheCacheMissedIsNotOpenToTheft(t *testing.T) {
 		{"while watches and lists are cut", unavailable(func(r *http.Request) bool { return isWatch(r) || strings.HasSuffix(r.URL.Path, "/nodes") }), true},
 		{"while the API server is out of reach", unavailable(func(*http.Request) bool { return true }), true},
 		{"while RBAC is withdrawn", withdrawRBAC, true},
+		{"while watches are cut and new ones get no answer", holdNewWatches, true},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			link := newAPILink(t)
@@ -169,6 +171,21 @@ func TestANodeThatTheCacheMissedIsNotOpenToTheft(t *testing.T) {
 			check(t, refusal(alice().Approve(t.Context(), takeover.Name), "[node-takeover]"))
 		})
 	}
+}
+
+// holdNewWatches is how it looks while client-go retries within one call, which can take minutes.
+func holdNewWatches(t *testing.T, _ *controlplane.Gate, link *apiLink) (mend func()) {
+	t.Helper()
+	time.Sleep(1100 * time.Millisecond) // A watch that ends within a second is not resumed.
+	defer link.CloseClientConnections()
+	held, release := context.WithCancel(t.Context())
+	link.inject(func(r *http.Request) int {
+		if isWatch(r) {
+			<-held.Done()
+		}
+		return 0
+	})
+	return release
 }
 
 func withdrawRBAC(t *testing.T, _ *controlplane.Gate, link *apiLink) (mend func()) {
