@@ -2,9 +2,11 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
@@ -44,6 +46,9 @@ func (h *handler) servePolicy(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		a.Warnings, err = h.vet(ctx, v.Request.Object)
 	}
+	if errors.Is(err, errBusy) { // Like the webhook entry, this fails open: replicas keep the last good policy.
+		a.Warnings, err = []string{"csrgate was too busy to check this policy: csrgate status tells whether it has loaded"}, nil
+	}
 	// The warnings tell something of the Nodes, so no caller goes unnoticed.
 	klog.Background().Info("Reviewed a policy", "caller", r.RemoteAddr, "user", gate.Cut(v.Request.UserInfo.Username), "allowed", err == nil)
 	if a.Allowed = err == nil; err != nil {
@@ -67,7 +72,11 @@ func (h *handler) vet(ctx context.Context, proposed *configMap) (warnings []stri
 	if err != nil {
 		return nil, err
 	}
-	if !h.policyReviews.take(ctx) {
+	// Any pod can keep the one slot busy. That must neither stop an edit, nor leave it too little time to compile.
+	deadline, _ := ctx.Deadline()
+	waiting, cancel := context.WithTimeout(ctx, time.Until(deadline)/3)
+	defer cancel()
+	if !h.policyReviews.take(waiting) {
 		return nil, errBusy
 	}
 	defer h.policyReviews.give()
