@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/csrgate/csrgate/internal/cases"
 	"github.com/csrgate/csrgate/internal/gate"
@@ -206,6 +207,24 @@ func TestARequestThatIsOutOfTimeIsRefused(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	wantVerdict(t, scene.Gate.Decide(ctx, scene.Policy, scene.Request), "error error")
+}
+
+func TestSlowRulesInWarnCostNoRefusal(t *testing.T) {
+	const slow = `deny contains "no" if { r := numbers.range(1, 2000); some a in r; some b in r; some c in r; a + b + c < 0 }`
+	var files policy.Files
+	var states []string
+	for _, name := range []string{"a", "b", "c"} {
+		files, states = append(files, policy.File{Name: name + ".rego", Text: "package csrgate.rules." + name + "\n" + slow}), append(states, name+": warn")
+	}
+	p, err := policy.Load(append(files, policy.File{Name: policy.SettingsFile, Text: "rules: {" + strings.Join(states, ", ") + "}"}), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	scene := stage(t, serving)
+	scene.Gate.Rereader = &cluster{facts: inventory.Facts{Node: &inventory.Node{Name: "a", Addresses: []string{"10.0.0.11"}}}}
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+	defer cancel()
+	wantVerdict(t, scene.Gate.Decide(ctx, p, scene.Request), "warned ?error")
 }
 
 func TestFactsComeFromTheCluster(t *testing.T) {

@@ -25,6 +25,8 @@ type Plan struct {
 	Denying, Approving []*Rule
 
 	policy *Policy
+	// enforced counts the first of Denying, which are not in warn.
+	enforced int
 }
 
 // Plan returns the settings and the rules for a signer.
@@ -58,7 +60,7 @@ func (p *Policy) Plan(signer string) *Plan {
 		}
 	}
 	// Last, so that a slow rule on trial cannot use up the others' time.
-	plan.Denying = append(plan.Denying, onTrial...)
+	plan.enforced, plan.Denying = len(plan.Denying), append(plan.Denying, onTrial...)
 	return plan
 }
 
@@ -72,5 +74,13 @@ func (p *Plan) Rules(output Output) []*Rule {
 
 // Evaluate returns the messages, or the error, of each rule that has the output.
 func (p *Plan) Evaluate(ctx context.Context, output Output, input *ast.Term) []Result {
-	return p.policy.evaluate(ctx, p.Rules(output), output, input)
+	deadline, limited := ctx.Deadline()
+	if output != Deny || p.enforced == len(p.Denying) || !limited {
+		return p.policy.evaluate(ctx, p.Rules(output), output, input)
+	}
+	results := p.policy.evaluate(ctx, p.Denying[:p.enforced], output, input)
+	// A decision may ask again, on newer facts or under an exception, and a rule on trial must not cost it that time.
+	trial, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+	defer cancel()
+	return append(results, p.policy.evaluate(trial, p.Denying[p.enforced:], output, input)...)
 }
