@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -71,13 +72,14 @@ func (h *hearing) needs(fact policy.Facts) (ids []string) {
 // evaluate asks the rules. One whose facts could not be had fails with that cause, whatever it would have said.
 func (h *hearing) evaluate(ctx context.Context, output policy.Output, input *ast.Term) []policy.Result {
 	results := h.plan.Evaluate(ctx, output, input)
-	if h.lookupErr == nil && h.adminErr == nil {
+	lookupErr := cmp.Or(h.lookupErr, h.facts.Node.Err())
+	if lookupErr == nil && h.adminErr == nil {
 		return results
 	}
 	for _, rule := range h.plan.Rules(output) {
 		err := h.adminErr
-		if h.lookupErr != nil && rule.Reads&(policy.NodeFacts|policy.ClusterFacts) != 0 {
-			err = h.lookupErr
+		if lookupErr != nil && rule.Reads&(policy.NodeFacts|policy.ClusterFacts) != 0 {
+			err = lookupErr
 		} else if err == nil || rule.Reads&policy.AdminFact == 0 {
 			continue
 		}

@@ -16,7 +16,20 @@ type verdict struct {
 	waived   Findings
 }
 
+// judge lets a Machine that can no longer be read count against a request, and never for it.
 func (h *hearing) judge(ctx context.Context) verdict {
+	v := h.judgeFacts(ctx)
+	if len(h.facts.LastMachines) == 0 {
+		return v
+	}
+	asLastSeen, facts := *h, h.facts
+	facts.Machines = slices.Concat(facts.Machines, facts.LastMachines)
+	asLastSeen.setFacts(facts)
+	v.standing = append(v.standing, asLastSeen.judgeFacts(ctx).standing...)
+	return v
+}
+
+func (h *hearing) judgeFacts(ctx context.Context) verdict {
 	v := verdict{standing: h.evaluate(ctx, policy.Deny, h.input())}
 	if len(v.standing) == 0 {
 		return v
@@ -76,7 +89,7 @@ func (v *verdict) restsOnNodes(p *policy.Policy) (rests bool) {
 	return rests
 }
 
-// hints names, for each denial that an inactive profile would have waived, that profile.
+// hints names, for each denial that an inactive profile would have waived, that profile, and tells of facts that were missing.
 func (h *hearing) hints(ctx context.Context, v verdict) map[policy.Result]string {
 	if len(v.standing) == 0 {
 		return nil
@@ -91,6 +104,11 @@ func (h *hearing) hints(ctx context.Context, v verdict) map[policy.Result]string
 			if r.Err == nil && hints[r] == "" && !slices.ContainsFunc(remaining, stands) {
 				hints[r] = fmt.Sprintf(" (where that platform runs, the profile %q allows this)", profile)
 			}
+		}
+	}
+	for _, r := range v.standing {
+		if h.facts.MachinesUnread && r.Err == nil && r.Rule.Reads&policy.NodeFacts != 0 && hints[r] == "" {
+			hints[r] = " (csrgate cannot read Machines now, so none vouches for a node: see its log)"
 		}
 	}
 	return hints

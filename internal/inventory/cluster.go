@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -45,6 +46,7 @@ type Cluster struct {
 	http       *http.Client
 	versionURL string
 	nodes      *mirror.Mirror
+	nodeReads  *semaphore.Weighted
 	// required are the mirrors without which a refusal could be missed; nil until Run has chosen them.
 	required   atomic.Pointer[[]*mirror.Mirror]
 	openShift  *machineFeed
@@ -67,6 +69,7 @@ func Connect(config, management *rest.Config) (*Cluster, error) {
 		Store:      NewStore(),
 		Client:     client,
 		http:       httpClient,
+		nodeReads:  semaphore.NewWeighted(concurrentNodeReads),
 		versionURL: client.Discovery().RESTClient().Get().AbsPath("/version").URL().String(),
 	}
 	c.nodes = mirror.New(client.CoreV1().Nodes(), mirror.Options[*corev1.Node]{
@@ -130,8 +133,8 @@ func (c *Cluster) Run(ctx context.Context) error {
 	return nil
 }
 
-// Err says why the Store may be behind the cluster, or is nil. Machines count only until their first reading: they
-// never refuse a request, so an unreachable management cluster need not stop the gate.
+// Err says why the Store may be behind the cluster, or is nil. Machines count only until their first reading, so
+// that an unreachable management cluster does not stop the gate.
 func (c *Cluster) Err() error {
 	mirrors := c.required.Load()
 	if mirrors == nil || !c.openShift.tried.Load() || !c.clusterAPI.tried.Load() {
@@ -143,6 +146,11 @@ func (c *Cluster) Err() error {
 		}
 	}
 	return nil
+}
+
+// Current tells whether the Store is up to date, on Machines too.
+func (c *Cluster) Current() bool {
+	return c.Err() == nil && !c.openShift.behind() && !c.clusterAPI.behind()
 }
 
 // Lookup answers from the Store that Run keeps, and fails rather than answer from one that is behind.
@@ -165,17 +173,9 @@ func (c *Cluster) Lookup(ctx context.Context, q Query) (Facts, error) {
 }
 
 func (c *Cluster) withoutStaleMachines(facts Facts) Facts {
-	facts.Machines = slices.DeleteFunc(facts.Machines, func(m *Machine) bool {
-		return !c.feedOf(m).current.Load()
-	})
+	c.openShift.setAsideIfBehind(&facts)
+	c.clusterAPI.setAsideIfBehind(&facts)
 	return facts
-}
-
-func (c *Cluster) feedOf(m *Machine) *machineFeed {
-	if m.Group == OpenShiftGroup {
-		return c.openShift
-	}
-	return c.clusterAPI
 }
 
 // prepare reads the API server's certificate, and chooses the mirrors by what this cluster serves.

@@ -2,6 +2,7 @@
 package inventory
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -11,6 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/csrgate/csrgate/internal/address"
+)
+
+// A node writes its own Node, so these bound its labels and its addresses, each.
+const (
+	maxNodeEntries = 1024
+	maxNodeBytes   = 64 << 10
 )
 
 // Query asks about one node and the addresses that it requests.
@@ -28,6 +35,9 @@ type Facts struct {
 	Node     *Node      `json:"node,omitempty"`
 	Claims   []Claim    `json:"claims,omitempty"`
 	Machines []*Machine `json:"machines,omitempty"`
+	// MachinesUnread says that a Machine API could not be read. Its Machines as last seen are then in LastMachines.
+	MachinesUnread bool       `json:"machinesUnread,omitzero"`
+	LastMachines   []*Machine `json:"lastMachines,omitempty"`
 	// ServiceRanges are those that hold a requested IP.
 	ServiceRanges []string `json:"serviceRanges,omitempty"`
 	// APIServer are the requested addresses that are the API server's.
@@ -62,6 +72,16 @@ type Node struct {
 	// Addresses are canonical and sorted.
 	Addresses   []string `json:"addresses,omitempty"`
 	KubeletPort int32    `json:"kubeletPort,omitzero"`
+	// Oversized says that labels or addresses were past their limit, and are not all here.
+	Oversized bool `json:"oversized,omitzero"`
+}
+
+// Err says why rules cannot be asked about the Node, which may be nil.
+func (n *Node) Err() error {
+	if n == nil || !n.Oversized {
+		return nil
+	}
+	return fmt.Errorf("the Node %q is over the limit of %d labels or addresses, or %d KiB of either", n.Name, maxNodeEntries, maxNodeBytes>>10)
 }
 
 // Labels are packed as "key=value,key=value", which takes a fraction of the memory of a map for each Node.
@@ -81,7 +101,6 @@ func (l Labels) All() iter.Seq2[string, string] {
 func trimNode(n *corev1.Node) *Node {
 	node := &Node{
 		Name:        n.Name,
-		Labels:      Labels(labels.Set(n.Labels).String()),
 		Since:       n.CreationTimestamp.UTC(),
 		KubeletPort: n.Status.DaemonEndpoints.KubeletEndpoint.Port,
 	}
@@ -90,7 +109,21 @@ func trimNode(n *corev1.Node) *Node {
 			node.Ready, node.Since = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.UTC()
 		}
 	}
-	node.Addresses = addressSet(n.Status.Addresses)
+	if len(n.Labels) <= maxNodeEntries {
+		node.Labels = Labels(labels.Set(n.Labels).String())
+	}
+	if len(n.Labels) > maxNodeEntries || len(node.Labels) > maxNodeBytes {
+		node.Labels, node.Oversized = "", true
+	}
+	// It keeps its claim on the addresses that fit.
+	addresses, size := n.Status.Addresses, 0
+	for i, a := range addresses {
+		if size += len(a.Address); i == maxNodeEntries || size > maxNodeBytes {
+			addresses, node.Oversized = addresses[:i], true
+			break
+		}
+	}
+	node.Addresses = addressSet(addresses)
 	return node
 }
 
@@ -113,5 +146,5 @@ func (n *Node) claimed() []string {
 
 func (n *Node) equal(other *Node) bool {
 	return n.Name == other.Name && n.Labels == other.Labels && n.Ready == other.Ready && n.Since.Equal(other.Since) &&
-		n.KubeletPort == other.KubeletPort && slices.Equal(n.Addresses, other.Addresses)
+		n.KubeletPort == other.KubeletPort && n.Oversized == other.Oversized && slices.Equal(n.Addresses, other.Addresses)
 }

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,8 +14,12 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// maxLiveReads bounds the Nodes that one refusal reads from the API server.
-const maxLiveReads = 8
+const (
+	// maxLiveReads bounds the Nodes that one refusal reads from the API server.
+	maxLiveReads = 8
+	// concurrentNodeReads bounds the whole Nodes in memory, each of which its node can make 10 MB.
+	concurrentNodeReads = 4
+)
 
 // Reread answers the query again, with the Nodes and Machines behind the earlier facts read from the API server.
 func (c *Cluster) Reread(ctx context.Context, q Query, earlier Facts) (Facts, error) {
@@ -36,7 +41,8 @@ func (c *Cluster) Reread(ctx context.Context, q Query, earlier Facts) (Facts, er
 	}
 	facts := c.Store.lookup(q, live)
 	facts.Admin = earlier.Admin
-	facts.Machines = slices.Concat(c.openShift.reread(ctx, q.Node, facts.Machines), c.clusterAPI.reread(ctx, q.Node, facts.Machines))
+	c.openShift.reread(ctx, q.Node, &facts)
+	c.clusterAPI.reread(ctx, q.Node, &facts)
 	return facts, nil
 }
 
@@ -48,18 +54,42 @@ func (c *Cluster) readNodes(ctx context.Context, names []string) (map[string]*No
 		if len(validation.IsDNS1123Subdomain(name)) > 0 {
 			continue
 		}
-		node, err := c.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-		if err == nil {
-			live[name] = trimNode(node)
-		} else if ignoreNotFound(err) != nil {
+		node, err := c.readNode(ctx, name)
+		if ignoreNotFound(err) != nil {
 			return nil, fmt.Errorf("reading Node %q: %w", name, err)
 		}
+		live[name] = node
 	}
 	return live, nil
 }
 
-// IsAdmin asks whether a certificate for the user and groups would be allowed everything.
+func (c *Cluster) readNode(ctx context.Context, name string) (*Node, error) {
+	if err := c.nodeReads.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer c.nodeReads.Release(1)
+	node, err := c.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return trimNode(node), nil
+}
+
+// IsAdmin asks whether a certificate for the user and groups would be allowed everything: as they are spelt, or at an
+// aggregated API, which gets them in HTTP headers and so without the space around them.
 func (c *Cluster) IsAdmin(ctx context.Context, user string, groups []string) (bool, error) {
+	trimmedUser, trimmedGroups := strings.TrimSpace(user), make([]string, len(groups))
+	for i, group := range groups {
+		trimmedGroups[i] = strings.TrimSpace(group)
+	}
+	admin, err := c.mayDoAnything(ctx, user, groups)
+	if admin || err != nil || user == trimmedUser && slices.Equal(groups, trimmedGroups) {
+		return admin, err
+	}
+	return c.mayDoAnything(ctx, trimmedUser, trimmedGroups)
+}
+
+func (c *Cluster) mayDoAnything(ctx context.Context, user string, groups []string) (bool, error) {
 	review, err := c.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 		Spec: authorizationv1.SubjectAccessReviewSpec{
 			User:               user,
@@ -67,6 +97,10 @@ func (c *Cluster) IsAdmin(ctx context.Context, user string, groups []string) (bo
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "*", Group: "*", Resource: "*"},
 		},
 	}, metav1.CreateOptions{})
+	// The API server answers no when an authorization webhook cannot be reached.
+	if err == nil && !review.Status.Allowed && review.Status.EvaluationError != "" {
+		err = errors.New(review.Status.EvaluationError)
+	}
 	if err != nil {
 		return false, fmt.Errorf("asking whether %q would be an administrator: %w", user, err)
 	}

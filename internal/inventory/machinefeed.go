@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,6 +23,8 @@ import (
 const (
 	// rediscoveryInterval is the longest wait before looking again for which version of Machine is served.
 	rediscoveryInterval = time.Minute
+	// rediscoveryRetry replaces it while looking fails.
+	rediscoveryRetry = 5 * time.Second
 	// machineTimeout keeps an unreachable management cluster from holding up start-up or a refusal.
 	machineTimeout = 2 * time.Second
 	// firstListTime is how long start-up waits for Machines that are served.
@@ -43,6 +46,10 @@ type machineFeed struct {
 	// following is what the Store's Machines come from, or nil.
 	following      atomic.Pointer[machineSource]
 	tried, current atomic.Bool
+	// undiscovered says that the last look for the API failed.
+	undiscovered atomic.Bool
+	// listing lets one refusal at a time list all Machines.
+	listing *semaphore.Weighted
 }
 
 // machineSource is where Machines are. The zero value is nowhere.
@@ -52,7 +59,7 @@ type machineSource struct {
 }
 
 func newMachineFeed(store *Store, config *rest.Config, group string, local bool) (*machineFeed, error) {
-	f := &machineFeed{store: store, group: group, wake: make(chan struct{}, 1)}
+	f := &machineFeed{store: store, group: group, wake: make(chan struct{}, 1), listing: semaphore.NewWeighted(1)}
 	f.namespace.Store(new(""))
 	config = rest.CopyConfig(config)
 	config.QPS = -1
@@ -154,7 +161,9 @@ func (f *machineFeed) run(ctx context.Context) {
 	const soon = 50 * time.Millisecond
 	for pause := soon; ; {
 		found, err := f.discover(ctx)
+		f.undiscovered.Store(err != nil)
 		if err != nil && ctx.Err() == nil {
+			pause = min(pause, rediscoveryRetry)
 			klog.FromContext(ctx).Error(err, "Cannot look for Machines")
 		} else if err == nil && found != source {
 			stop()
@@ -192,31 +201,65 @@ func (f *machineFeed) start(ctx context.Context, source machineSource) (stop fun
 	return func() {
 		cancel()
 		running.Wait()
-		f.following.Store(nil)
 		f.current.Store(false)
 		machines.Clear()
+		f.following.Store(nil)
 	}
 }
 
-// reread returns this group's Machines for the node as the API server has them now. It reads the known ones, and lists
-// only if there are none. One that cannot be read is left out, which can never turn a refusal into an approval.
-func (f *machineFeed) reread(ctx context.Context, node string, known []*Machine) []*Machine {
-	source := f.following.Load()
-	if source == nil {
-		return nil
+// behind tells whether there may be Machines, or changes to them, that the Store lacks.
+func (f *machineFeed) behind() bool {
+	if f.following.Load() == nil {
+		return f.undiscovered.Load()
 	}
+	return !f.current.Load()
+}
+
+func (f *machineFeed) owns(m *Machine) bool { return m.Group == f.group }
+
+func (f *machineFeed) ownOf(machines []*Machine) []*Machine {
+	return slices.DeleteFunc(slices.Clone(machines), func(m *Machine) bool { return !f.owns(m) })
+}
+
+// setAsideIfBehind keeps Machines that may have changed from vouching for a node.
+func (f *machineFeed) setAsideIfBehind(facts *Facts) {
+	if f.behind() {
+		facts.MachinesUnread, facts.LastMachines = true, append(facts.LastMachines, f.ownOf(facts.Machines)...)
+		facts.Machines = slices.DeleteFunc(facts.Machines, f.owns)
+	}
+}
+
+// reread replaces this group's Machines among the facts with those that the API server has now, if it can be asked.
+func (f *machineFeed) reread(ctx context.Context, node string, facts *Facts) {
+	if source := f.following.Load(); source != nil {
+		if live, err := f.read(ctx, *source, f.ownOf(facts.Machines)); err == nil {
+			facts.Machines = append(slices.DeleteFunc(facts.Machines, f.owns), live.lookup(Query{Node: node}, nil).Machines...)
+			return
+		}
+	}
+	f.setAsideIfBehind(facts)
+}
+
+// read reads the known Machines, and lists all only if there are none.
+func (f *machineFeed) read(ctx context.Context, source machineSource, known []*Machine) (*Store, error) {
 	ctx, cancel := context.WithTimeout(ctx, machineTimeout)
 	defer cancel()
 	live := NewStore()
-	known = slices.DeleteFunc(slices.Clone(known), func(m *Machine) bool { return m.Group != f.group })
 	if len(known) == 0 {
-		_ = f.mirror(ctx, *source, live, nil).Load(ctx)
+		if err := f.listing.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer f.listing.Release(1)
+		return live, f.mirror(ctx, source, live, nil).Load(ctx)
 	}
 	for _, m := range known {
-		if object, err := f.client.Resource(source.resource).Namespace(m.Namespace).Get(ctx, m.Name, metav1.GetOptions{}); err == nil {
+		object, err := f.client.Resource(source.resource).Namespace(m.Namespace).Get(ctx, m.Name, metav1.GetOptions{})
+		if err == nil {
 			machine, _ := trimMachine(object)
 			live.setMachine(m.key(), machine)
+		} else if ignoreNotFound(err) != nil {
+			return nil, err
 		}
 	}
-	return live.lookup(Query{Node: node}, nil).Machines
+	return live, nil
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -78,7 +79,7 @@ func (s *Store) putServiceCIDR(key string, serviceCIDR *networkingv1.ServiceCIDR
 }
 
 func (s *Store) putEndpointSlice(key string, slice *discoveryv1.EndpointSlice) {
-	if slice.Namespace != metav1.NamespaceDefault || slice.Labels[discoveryv1.LabelServiceName] != apiServerService {
+	if slice.Namespace != metav1.NamespaceDefault || cmp.Or(slice.Labels[discoveryv1.LabelServiceName], slice.Name) != apiServerService {
 		return
 	}
 	var addresses []string

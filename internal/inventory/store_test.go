@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,6 +55,10 @@ func TestWhatIsKnownOfARequestedAddress(t *testing.T) {
 		"dead Nodes cannot crowd out a Ready one's claim": {
 			[]string{node("b", "False", "x"), node("c", "False", "x"), node("d", "False", "x"), node("e", "False", "x"), node("f", "True", "x")}, "x",
 			inventory.Facts{Claims: []inventory.Claim{{Address: "x", Node: "f", Ready: true}, {Address: "x", Node: "b"}, {Address: "x", Node: "c"}}},
+		},
+		"the API server's EndpointSlice, written by hand without its label, has it": {
+			[]string{`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {namespace: default, name: kubernetes}, endpoints: [{addresses: [10.0.0.1]}]}`},
+			"10.0.0.1", inventory.Facts{APIServer: []string{"10.0.0.1"}},
 		},
 		"a ServiceCIDR holds it": {
 			[]string{`{apiVersion: networking.k8s.io/v1, kind: ServiceCIDR, metadata: {name: s}, spec: {cidrs: [10.96.0.0/16]}}`}, "10.96.3.4",
@@ -125,5 +130,37 @@ func TestObserversHearOfChangesAndNotOfHeartbeats(t *testing.T) {
 		if add(t, store, step.object); !slices.Equal(heard, step.want) {
 			t.Errorf("%s is heard as %q, want %q", step.name, heard, step.want)
 		}
+	}
+}
+
+func TestANodePastALimitIsMarkedAndKeptSmall(t *testing.T) {
+	many := func(format string, count int) string {
+		entries := make([]string, count)
+		for i := range entries {
+			entries[i] = fmt.Sprintf(format, i)
+		}
+		return strings.Join(entries, ", ")
+	}
+	long := strings.Repeat("x", 250)
+	for name, c := range map[string]struct {
+		labels, addresses string
+		oversized         bool
+	}{
+		"1,024 of each are fine": {many("l%d: v", 1024), many("{address: a%d}", 1024), false},
+		"one label more":         {many("l%d: v", 1025), "{address: a0}", true},
+		"one address more":       {"", many("{address: a%d}", 1025), true},
+		"long labels":            {many(long+"/l%d: v", 300), "{address: a0}", true},
+		"long addresses":         {"", "{address: a0}, " + many("{address: "+long+"%d}", 300), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := add(t, inventory.NewStore(), "{apiVersion: v1, kind: Node, metadata: {name: a, labels: {"+c.labels+"}}, status: {addresses: ["+c.addresses+"]}}")
+			got := store.Nodes()[0]
+			if (got.Err() != nil) != c.oversized || !slices.Contains(got.Addresses, "a0") {
+				t.Errorf("got %v, and the addresses %.100q", got.Err(), strings.Join(got.Addresses, " "))
+			}
+			if size := len(got.Labels) + len(strings.Join(got.Addresses, "")); size > 64<<10 || len(got.Addresses) > 1024 {
+				t.Errorf("it keeps %d bytes and %d addresses", size, len(got.Addresses))
+			}
+		})
 	}
 }

@@ -82,8 +82,8 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	promauto.With(r.registry).NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "csrgate_inventory_current", Help: "1 while watches keep the Nodes and reserved addresses up to date.",
-	}, func() float64 { return gauge(cluster.Err() == nil) })
+		Name: "csrgate_inventory_current", Help: "1 while watches keep the Nodes, Machines and reserved addresses up to date.",
+	}, func() float64 { return gauge(cluster.Current()) })
 
 	mgr, err := r.newManager(ctx)
 	if err != nil {

@@ -146,6 +146,32 @@ func TestManyLargeReviewsAtOnceFitInMemory(t *testing.T) {
 	wantPeakMemoryUnderCap(t, replica)
 }
 
+// A node writes its own Node, and a pod on it can reach the webhook's port.
+func TestANodeThatInflatesItselfIsRefusedAndFitsInMemory(t *testing.T) {
+	replica := install(t, controlplane.GateOptions{}).Replica()
+	node := controlplane.Node("swollen", "10.0.0.1")
+	node.Labels = map[string]string{}
+	for i := range 80_000 {
+		node.Labels[strconv.Itoa(i)] = ""
+	}
+	_, err := cluster.Admin.CoreV1().Nodes().Create(t.Context(), node, metav1.CreateOptions{})
+	check(t, err)
+
+	join := submit(t, controlplane.Person("mallory"), controlplane.NodeClientRequest("swollen"))
+	body := encode(t, reviewOf(join))
+	var group errgroup.Group
+	for range 32 {
+		group.Go(func() error { return refusal(post(t.Context(), caller(nil), replica, body)) })
+	}
+	check(t, group.Wait())
+	wantPeakMemoryUnderCap(t, replica)
+	check(t, refusal(alice().Approve(t.Context(), join.Name), "[error]", "limit of 1024 labels"))
+
+	addNode(t, "neighbour", "10.0.0.1", "10.0.0.2")
+	check(t, alice().Approve(t.Context(), askToServe(t, "neighbour", "10.0.0.2").Name))
+	check(t, refusal(alice().Approve(t.Context(), askToServe(t, "neighbour", "10.0.0.1").Name), "[address-conflict]"))
+}
+
 func encode(t *testing.T, value any) []byte {
 	t.Helper()
 	text, err := json.Marshal(value)

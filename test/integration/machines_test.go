@@ -3,6 +3,8 @@ package integration
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -148,4 +150,75 @@ func TestARecordVouchesForOneKeyOfAJoiningNode(t *testing.T) {
 		wantAutoApproved(t, submit(t, installer(), join))
 		wantPending(t, abandoned)
 	})
+}
+
+func TestMachinesThatCannotBeReadAllowNothing(t *testing.T) {
+	const quarantine = `package csrgate.rules.quarantine
+
+deny contains "its Machine is in quarantine" if {
+	some record in input.node.records
+	"10.9.9.9" in record.addresses
+}
+`
+	api := machineAPI{"cluster.x-k8s.io", "v1beta2", "fleet"}
+	api.serve(t, cluster)
+	api.put(t, cluster, "sick", "prod", linked("sick", "10.9.9.9"))
+	api.put(t, cluster, "well", "prod", linked("well", "10.0.0.1"))
+	link := newAPILink(t)
+	gate := install(t, controlplane.GateOptions{
+		APIServer: link.URL, Rules: map[string]string{"quarantine.rego": quarantine},
+		Settings: machineSettings + `
+rules: {node-listed: enforce}
+exceptions: [{name: sick, reason: test, match: {commonName: "system:node:sick"}, waive: [node-listed]}]
+`,
+	})
+	join := func(node string) error {
+		return alice().Approve(t.Context(), submit(t, installer(), controlplane.NodeClientRequest(node)).Name)
+	}
+	eventually(t, func() error { return refusal(join("sick"), "[quarantine]") })
+
+	for _, test := range []struct {
+		name          string
+		watch, read   bool
+		refusesAnyway string
+	}{
+		{name: "the watch works and reading fails", watch: true},
+		{name: "the watch fails and reading works", read: true},
+		{name: "both fail", refusesAnyway: "cannot read Machines"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			waitForMetric(t, gate.Replica(), 1, "csrgate_inventory_current")
+			defer link.inject(func(r *http.Request) int {
+				if !strings.Contains(r.URL.Path, "/fleet/machines") || isWatch(r) && test.watch || !isWatch(r) && test.read {
+					return 0
+				}
+				return http.StatusUnauthorized
+			})()
+			if !test.watch {
+				link.CloseClientConnections()
+				waitForMetric(t, gate.Replica(), 0, "csrgate_inventory_current")
+			}
+			check(t, refusal(join("sick"), "[quarantine]"))
+			if test.refusesAnyway == "" {
+				check(t, join("well"))
+			} else {
+				check(t, refusal(join("well"), "[node-listed]", test.refusesAnyway))
+			}
+		})
+	}
+}
+
+func TestAMachineAPIThatCannotBeReachedAtStartUpShowsInTheMetric(t *testing.T) {
+	link := newAPILink(t)
+	mend := link.inject(func(r *http.Request) int {
+		if strings.HasPrefix(r.URL.Path, "/apis/cluster.x-k8s.io/") {
+			return http.StatusUnauthorized
+		}
+		return 0
+	})
+	gate := install(t, controlplane.GateOptions{APIServer: link.URL, Settings: machineSettings})
+	waitForMetric(t, gate.Replica(), 0, "csrgate_inventory_current")
+	check(t, alice().Approve(t.Context(), submit(t, installer(), controlplane.NodeClientRequest("worker-1")).Name))
+	mend()
+	waitForMetric(t, gate.Replica(), 1, "csrgate_inventory_current")
 }
