@@ -31,6 +31,23 @@ func ownSecretOnHostNetwork(t *testing.T, c *cluster) {
 	c.uninstall(t)
 }
 
+func ownIssuer(t *testing.T, c *cluster) {
+	c.uninstall(t)
+	c.startCertManager(t)
+	c.prepareNamespace(t, "restricted")
+	dir := t.TempDir()
+	ca, err := controlplane.NewAuthority(dir, "company-ca")
+	check(t, err)
+	c.kubectl(t, "create", "--namespace="+namespace, "secret", "tls", "company", "--cert="+ca.CertFile, "--key="+ca.KeyFile)
+	check(t, c.Admin.Apply(t.Context(),
+		`{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: company, namespace: `+namespace+`}, spec: {ca: {secretName: company}}}`))
+
+	run(t, c.helmInstall(t, "--set=certificate.issuerRef.name=company"))
+	check(t, c.approvalsJudged(t.Context()))
+	c.uninstall(t)
+	c.kubectl(t, "delete", "--namespace="+namespace, "issuer/company", "secret/company", "secret/"+release+"-tls")
+}
+
 func installWithoutHelm(t *testing.T, c *cluster) {
 	c.uninstall(t)
 	c.startCertManager(t)
