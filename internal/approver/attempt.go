@@ -53,7 +53,7 @@ func (t *Term) attempt(term context.Context, p *pending) {
 
 func (t *Term) try(ctx context.Context, p *pending) error {
 	t.mu.Lock()
-	held, changed, gone := p.held, p.changed, p.gone
+	held, changed, dialAfter, gone := p.held, p.changed, p.dialAfter, p.gone
 	t.mu.Unlock()
 	inForce := t.Policies.Current()
 	if gone || len(inForce.Plan(p.Signer).Approving) == 0 {
@@ -66,7 +66,7 @@ func (t *Term) try(ctx context.Context, p *pending) error {
 	if err != nil {
 		return err
 	}
-	handshakes := &recentHandshakes{term: t, since: changed}
+	handshakes := &recentHandshakes{term: t, since: dialAfter}
 	d := t.decide(ctx, inForce, request, handshakes)
 
 	t.mu.Lock()

@@ -48,12 +48,12 @@ func (t *Term) outcomeOf(d *dial, since time.Time) (outcome, bool) {
 // shakeHands makes the handshake that a CSR waits for, and hands the CSR back to be judged on the facts as they are then.
 func (t *Term) shakeHands(ctx context.Context, p *pending) {
 	t.mu.Lock()
-	d, changed, gone := p.dial, p.changed, p.gone
+	d, since, gone := p.dial, p.dialAfter, p.gone
 	t.mu.Unlock()
 	if d == nil || gone {
 		return
 	}
-	if _, ok := t.outcomeOf(d, changed); !ok {
+	if _, ok := t.outcomeOf(d, since); !ok {
 		ctx, cancel := context.WithTimeout(ctx, attemptTime)
 		defer cancel()
 		o := outcome{begun: time.Now()}

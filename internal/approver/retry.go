@@ -65,8 +65,8 @@ func (t *Term) rest(p *pending) {
 			return
 		}
 		// A node's duplicates can share a handshake of about this age.
-		if recently := time.Now().Add(-p.retry.pause / 2); p.changed.Before(recently) {
-			p.changed = recently
+		if recently := time.Now().Add(-p.retry.pause / 2); p.dialAfter.Before(recently) {
+			p.dialAfter = recently
 		}
 		t.judging.add(p)
 	})

@@ -40,6 +40,8 @@ type pending struct {
 	gone  bool
 	// changed is when the CSR, or a fact that it rests on, last changed.
 	changed time.Time
+	// dialAfter is the same but for changes of other Nodes, which say nothing of its kubelet. Earlier handshakes are void.
+	dialAfter time.Time
 	// claimants are other Nodes that claim its addresses.
 	claimants []string
 	retry     retry
@@ -195,12 +197,20 @@ func (t *Term) observe(change inventory.Change) {
 func (t *Term) wake(all ...*pending) {
 	now := time.Now()
 	for _, p := range all {
-		p.changed = now
+		p.changed, p.dialAfter = now, now
 	}
 	t.judging.add(all...)
 }
 
-func (t *Term) wakeNode(node string) { t.wake(t.byNode[node].UnsortedList()...) }
+func (t *Term) wakeNode(node string) {
+	now, followers := time.Now(), t.byNode[node].UnsortedList()
+	for _, p := range followers {
+		if p.changed = now; p.Node == node {
+			p.dialAfter = now
+		}
+	}
+	t.judging.add(followers...)
+}
 
 func (t *Term) follow(p *pending, node string) {
 	if node == "" {

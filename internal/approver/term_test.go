@@ -31,7 +31,7 @@ import (
 
 // These tests are of timing, so they run on a simulated clock and API server. test/integration has the real one.
 
-const inRange = `nodes: {namePattern: "worker-.*", addressRanges: [10.0.0.0/16], bootstrappers: {users: [installer]}, inventory: [{name: worker-new}]}`
+const inRange = `nodes: {namePattern: "worker-.*", addressRanges: [10.0.0.0/16], sharedAddresses: [10.0.9.9], bootstrappers: {users: [installer]}, inventory: [{name: worker-new}]}`
 
 type fixedPolicy struct{ *policy.Policy }
 
@@ -54,6 +54,8 @@ type scene struct {
 	fault  error
 	writes int
 	done   []string
+	// reads counts what was asked for, all of which fails.
+	reads int
 }
 
 func play(t *testing.T, rule string, script func(*scene)) {
@@ -91,6 +93,7 @@ func (s *scene) answer(action clienttesting.Action) (bool, runtime.Object, error
 	defer s.mu.Unlock()
 	write, ok := action.(clienttesting.CreateAction)
 	if !ok {
+		s.reads++
 		return true, nil, errors.New("an unexpected read")
 	}
 	switch object := write.GetObject().(type) {
@@ -108,7 +111,10 @@ func (s *scene) answer(action clienttesting.Action) (bool, runtime.Object, error
 }
 
 func (s *scene) addNode(name string, addresses ...string) {
-	node := controlplane.Node(name, addresses...)
+	s.put(controlplane.Node(name, addresses...))
+}
+
+func (s *scene) put(node *corev1.Node) {
 	encoded, _ := json.Marshal(node)
 	if err := s.Store.Add(node.GroupVersionKind(), encoded); err != nil {
 		s.t.Fatal(err)
@@ -191,6 +197,31 @@ func TestAWaitingCSRHasOneEventAtATime(t *testing.T) {
 		s.wantAfter(graceTime/5, "AwaitingEvidence left")
 		s.wantAfter(time.Hour)
 		s.wantAfter(5*time.Minute, "AwaitingEvidence left")
+	})
+}
+
+// Else a node that keeps changing could stop the renewals of those that share an address with it.
+func TestOnlyItsOwnNodesChangeVoidsAHandshake(t *testing.T) {
+	play(t, "", func(s *scene) {
+		// Each handshake ends at its first step, reading the CA, so nothing is dialled.
+		wantHandshakes := func(want int) {
+			t.Helper()
+			if s.after(time.Millisecond); s.reads != want {
+				t.Fatalf("%d handshakes were begun, want %d", s.reads, want)
+			}
+		}
+		node := controlplane.Node("worker-1", "10.0.9.9", "nat.example.com")
+		node.Status.DaemonEndpoints.KubeletEndpoint.Port = 10250
+		s.put(node)
+		s.addNode("worker-2", "10.0.9.9")
+		s.Current(true)
+		s.file("a", controlplane.Kubelet("worker-1"), controlplane.ServingRequest("worker-1", "10.0.9.9", "nat.example.com"))
+		wantHandshakes(1)
+		s.addNode("worker-2", "10.0.9.9", "10.0.0.2")
+		wantHandshakes(1)
+		node.Labels = map[string]string{"a": "b"}
+		s.put(node)
+		wantHandshakes(2)
 	})
 }
 
