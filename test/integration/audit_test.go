@@ -111,6 +111,9 @@ func TestAuditCommand(t *testing.T) {
 		watch := cluster.Command("audit-watch-"+string(plain.UID), binary, "audit", "--watch", "--approver=bob", "--kubeconfig="+kubeconfig)
 		check(t, watch.Start())
 		defer watch.Kill()
+		asJSON := cluster.Command("audit-json-"+string(plain.UID), binary, "audit", "--watch", "--output=json", "--approver=bob", "--kubeconfig="+kubeconfig)
+		check(t, asJSON.Start())
+		defer asJSON.Kill()
 		eventually(t, func() error { return mentions(watch.Stdout(), "evil") })
 		if bob.Approve(ctx, ask("dev", "system:admin", "latecomer").Name) == nil {
 			t.Fatal("the approval passed")
@@ -119,6 +122,18 @@ func TestAuditCommand(t *testing.T) {
 		check(t, watch.Stop())
 		if output := watch.Stdout() + watch.Stderr(); strings.Count(output, "\n") != 3 {
 			t.Errorf("want a header and two rows, got:\n%s", output)
+		}
+
+		eventually(t, func() error { return mentions(asJSON.Stdout(), "latecomer") })
+		check(t, asJSON.Stop())
+		var names []string
+		for documents := json.NewDecoder(strings.NewReader(asJSON.Stdout())); documents.More(); {
+			var entry trail.Entry
+			check(t, documents.Decode(&entry))
+			names = append(names, entry.CSR)
+		}
+		if len(names) != 2 || names[1] != "latecomer" {
+			t.Errorf("want a JSON document for each of the two, got those of %q", names)
 		}
 	})
 

@@ -327,3 +327,16 @@ func TestGather(t *testing.T) {
 		bare.has(t, "cluster/csrs.json", `"machine"`)
 	})
 }
+
+func TestGatherWritesOnlyTheArchiveToStandardOutput(t *testing.T) {
+	install(t, controlplane.GateOptions{})
+	archive, stderr, exit := runAs(t, cluster.Admin, "", "gather", "--output", "-")
+	list := exec.Command("tar", "tzf", "-")
+	list.Stdin = strings.NewReader(archive)
+	names, err := list.CombinedOutput()
+	if err != nil || exit != 0 {
+		t.Fatalf("exit status %d: %s%s", exit, stderr, names)
+	}
+	check(t, mentions(string(names), "csrgate-bundle/policy/settings.yaml"))
+	check(t, mentions(stderr, "Wrote the bundle"))
+}

@@ -32,8 +32,9 @@ type statusScene struct {
 	apiServer string
 }
 
-func newStatusScene(t *testing.T) statusScene {
-	s := statusScene{T: t, Gate: install(t, controlplane.GateOptions{Replicas: 2})}
+// newStatusScene has the replicas reach the API server at that URL, or directly if it is empty.
+func newStatusScene(t *testing.T, apiServer string) statusScene {
+	s := statusScene{T: t, Gate: install(t, controlplane.GateOptions{Replicas: 2, APIServer: apiServer})}
 	pods := cluster.Admin.CoreV1().Pods(controlplane.GateNamespace)
 	t.Cleanup(func() {
 		check(t, pods.DeleteCollection(context.Background(), metav1.DeleteOptions{}, metav1.ListOptions{}))
@@ -150,7 +151,7 @@ func (s statusScene) expect(available, degraded bool, findings []string, words .
 }
 
 func TestStatusOfAHealthyGateListsItsBacklogAndLeavesNothingBehind(t *testing.T) {
-	s := newStatusScene(t)
+	s := newStatusScene(t, "")
 	s.expect(true, false, nil, "Available: yes", "Degraded:  no", "csrgate-1", "enforce")
 	report := s.report()
 	if !report.Reached || report.Replicas[0].Policy != policyHash(t, s.Replica()) {
@@ -184,7 +185,7 @@ func TestStatusOfAHealthyGateListsItsBacklogAndLeavesNothingBehind(t *testing.T)
 }
 
 func TestStatusAsReplicasAreLostAndComeBack(t *testing.T) {
-	s := newStatusScene(t)
+	s := newStatusScene(t, "")
 	s.lose(s.Replicas()[0])
 	s.expect(true, true, []string{"degraded replicas"}, "csrgate-0 is not ready", "1 of 2 replicas")
 	s.lose(s.Replicas()[1])
@@ -197,7 +198,7 @@ func TestStatusAsReplicasAreLostAndComeBack(t *testing.T) {
 }
 
 func TestStatusOfABrokenPolicyNamesItsLine(t *testing.T) {
-	s := newStatusScene(t)
+	s := newStatusScene(t, "")
 	breakPolicy(t)
 	waitForMetric(t, s.Replica(), 1, "csrgate_policy_degraded")
 	s.expect(true, true, []string{"degraded policy"}, "settings.yaml:1", "fromTheFuture", "last good policy")
@@ -206,8 +207,33 @@ func TestStatusOfABrokenPolicyNamesItsLine(t *testing.T) {
 	s.expect(true, true, []string{"degraded policy"}, "not found")
 }
 
+func TestStatusOfReplicasThatAreBehind(t *testing.T) {
+	link := newAPILink(t)
+	s := newStatusScene(t, link.URL)
+	awaitGauges := func(current float64) {
+		for _, replica := range s.Replicas() {
+			waitForMetric(t, replica, current, "csrgate_inventory_current")
+			waitForMetric(t, replica, 1-current, "csrgate_policy_degraded")
+		}
+	}
+	mend := link.inject(func(*http.Request) int { return http.StatusServiceUnavailable })
+	link.CloseClientConnections()
+	awaitGauges(0)
+	s.expect(true, true, []string{"degraded inventory", "degraded policy"}, "csrgate-1 cannot keep its facts", "cannot be read or loaded by csrgate-0, csrgate-1")
+	mend()
+	awaitGauges(1)
+
+	// Only the replica that restarts learns of the new policy.
+	defer link.stallWatches()()
+	check(t, s.SetPolicy(t.Context(), map[string]string{"settings.yaml": "mode: warn"}))
+	s.Replica().Kill()
+	check(t, s.Replica().Start())
+	check(t, s.Replica().WaitReady(t.Context()))
+	s.expect(true, true, []string{"degraded policy", "note policy"}, "different policies", "warn mode")
+}
+
 func TestStatusOfAWrongWebhookConfiguration(t *testing.T) {
-	s := newStatusScene(t)
+	s := newStatusScene(t, "")
 	stranger, err := controlplane.NewAuthority(t.TempDir(), "stranger")
 	check(t, err)
 	var original []admissionv1.ValidatingWebhook
