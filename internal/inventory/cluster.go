@@ -137,13 +137,24 @@ func (c *Cluster) Run(ctx context.Context) error {
 // that an unreachable management cluster does not stop the gate.
 func (c *Cluster) Err() error {
 	mirrors := c.required.Load()
-	if mirrors == nil || !c.openShift.tried.Load() || !c.clusterAPI.tried.Load() {
+	if mirrors == nil || c.openShift.triedIn.Load() == nil || c.clusterAPI.triedIn.Load() == nil {
 		return errors.New("csrgate has not read the cluster yet")
 	}
 	for _, m := range *mirrors {
 		if err := m.Err(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Ready is Err, and also waits for a first try at the Machines that FollowClusterAPI has chosen.
+func (c *Cluster) Ready() error {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	if *c.clusterAPI.triedIn.Load() != *c.clusterAPI.namespace.Load() {
+		return errors.New("csrgate has not read Cluster API's Machines yet")
 	}
 	return nil
 }

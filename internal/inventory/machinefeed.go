@@ -44,8 +44,10 @@ type machineFeed struct {
 	// wake says that the namespace or the CRD has changed.
 	wake chan struct{}
 	// following is what the Store's Machines come from, or nil.
-	following      atomic.Pointer[machineSource]
-	tried, current atomic.Bool
+	following atomic.Pointer[machineSource]
+	current   atomic.Bool
+	// triedIn is the namespace whose Machines were last read, or given up on. It is nil before the first.
+	triedIn atomic.Pointer[string]
 	// undiscovered says that the last look for the API failed.
 	undiscovered atomic.Bool
 	// listing lets one refusal at a time list all Machines.
@@ -160,6 +162,7 @@ func (f *machineFeed) run(ctx context.Context) {
 	// Discovery lags a little behind a CRD, so look again soon after a change, and then ever more rarely.
 	const soon = 50 * time.Millisecond
 	for pause := soon; ; {
+		namespace := f.namespace.Load()
 		found, err := f.discover(ctx)
 		f.undiscovered.Store(err != nil)
 		if err != nil && ctx.Err() == nil {
@@ -170,7 +173,7 @@ func (f *machineFeed) run(ctx context.Context) {
 			source, stop = found, f.start(ctx, found)
 		}
 		if source == (machineSource{}) {
-			f.tried.Store(true)
+			f.triedIn.Store(namespace)
 		}
 		select {
 		case <-ctx.Done():
@@ -191,15 +194,16 @@ func (f *machineFeed) start(ctx context.Context, source machineSource) (stop fun
 	ctx, cancel := context.WithCancel(ctx)
 	machines := f.mirror(ctx, source, f.store, func(current bool) {
 		f.current.Store(current)
-		f.tried.Store(true)
+		f.triedIn.Store(&source.namespace)
 		f.store.changeAll(current)
 	})
-	time.AfterFunc(firstListTime, func() { f.tried.Store(true) })
+	givingUp := time.AfterFunc(firstListTime, func() { f.triedIn.Store(&source.namespace) })
 	f.following.Store(&source)
 	var running sync.WaitGroup
 	running.Go(func() { machines.Run(ctx) })
 	return func() {
 		cancel()
+		givingUp.Stop()
 		running.Wait()
 		f.current.Store(false)
 		machines.Clear()

@@ -61,7 +61,7 @@ func (r *replica) leadership(stopping context.Context, duties []duty) manager.Ru
 
 		// A replica that cannot judge must not take the Lease from one that can.
 		_ = wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
-			return r.policy.Current() != nil && r.cluster.Err() == nil, nil
+			return r.canJudge() == nil, nil
 		})
 		var inTerm sync.Mutex
 		elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{

@@ -124,8 +124,16 @@ func (r *replica) newManager(stopping context.Context) (manager.Manager, error) 
 		mgr.AddHealthzCheck("alive", healthz.Ping),
 		mgr.AddReadyzCheck("serving", func(*http.Request) error { return stopping.Err() }),
 		mgr.AddReadyzCheck("policy", func(*http.Request) error { return r.policy.loaded() }),
-		mgr.AddReadyzCheck("inventory", untilFirstSuccess(r.cluster.Err)),
+		mgr.AddReadyzCheck("inventory", untilFirstSuccess(r.canJudge)),
 	)
+}
+
+// canJudge asks for the policy first, since that says which Machines to read.
+func (r *replica) canJudge() error {
+	if err := r.policy.loaded(); err != nil {
+		return err
+	}
+	return r.cluster.Ready()
 }
 
 // untilFirstSuccess keeps a replica ready once it has been. One that is behind still refuses with the cause, and judges

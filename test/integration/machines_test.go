@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -221,4 +222,22 @@ func TestAMachineAPIThatCannotBeReachedAtStartUpShowsInTheMetric(t *testing.T) {
 	check(t, alice().Approve(t.Context(), submit(t, installer(), controlplane.NodeClientRequest("worker-1")).Name))
 	mend()
 	waitForMetric(t, gate.Replica(), 1, "csrgate_inventory_current")
+}
+
+func TestAReplicaIsNotReadyBeforeItHasLookedForThePolicysMachines(t *testing.T) {
+	api := machineAPI{"cluster.x-k8s.io", "v1beta2", "fleet"}
+	api.serve(t, cluster)
+	api.put(t, cluster, "m", "prod", unlinked("worker-1"))
+	link := newAPILink(t)
+	gate := installStopped(t, controlplane.GateOptions{APIServer: link.URL, Settings: machineSettings + "rules: {node-listed: enforce}"})
+	join := submit(t, installer(), controlplane.NodeClientRequest("worker-1"))
+	link.inject(func(r *http.Request) int {
+		if r.URL.Path == "/apis/cluster.x-k8s.io/v1beta2" {
+			time.Sleep(500 * time.Millisecond)
+		}
+		return 0
+	})
+	check(t, gate.Replica().Start())
+	check(t, gate.Replica().WaitReady(t.Context()))
+	check(t, post(t.Context(), caller(nil), gate.Replica(), encode(t, reviewOf(join))))
 }
