@@ -8,8 +8,10 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/csrgate/csrgate/internal/cli"
+	"github.com/csrgate/csrgate/internal/heap"
 )
 
 func main() {
+	heap.Pace()
 	os.Exit(cli.Run(context.Background(), os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }

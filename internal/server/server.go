@@ -66,7 +66,6 @@ type replica struct {
 
 // Run serves until the context ends, and then stops gracefully.
 func Run(ctx context.Context, options Options) error {
-	defer holdBallast()()
 	cluster, err := inventory.Connect(options.Config, options.MachinesConfig)
 	if err != nil {
 		return err

@@ -32,8 +32,8 @@ func (b *bench) decisions(ctx context.Context) error {
 		fmt.Printf("%-22s %-22s %-24s %-24s %-24s %.0f\n", w.name, ratio(micros(f[0].cpu), micros(f[1].cpu)), ratio(f[0].perSecond, f[1].perSecond),
 			ratio(micros(f[0].p50), micros(f[1].p50)), ratio(micros(f[0].p99), micros(f[1].p99)), micros(f[2].cpu))
 	}
-	own, ownErr := b.csrgate.peakMiB()
-	peer, peerErr := b.opa.peakMiB()
+	own, ownErr := peakMiB(b.csrgate.process.PID())
+	peer, peerErr := peakMiB(b.opa.process.PID())
 	fmt.Println("Peak resident memory, start-up included (MiB):", ratio(own, peer))
 	return errors.Join(ownErr, peerErr)
 }

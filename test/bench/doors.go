@@ -10,12 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
+	"sync"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/yaml"
 
 	"github.com/csrgate/csrgate/internal/audit"
@@ -57,16 +58,28 @@ func race(ctx context.Context, rounds int, name string, own job, yardstickName s
 }
 
 // program runs a command as the administrator, and notes its peak memory if asked to.
-func (b *bench) program(peakMiB *int64, path string, args ...string) job {
+func (b *bench) program(peak *float64, path string, args ...string) job {
 	return func(ctx context.Context) error {
 		command := b.cluster.Admin.Command(ctx, path, args...)
 		var complaints bytes.Buffer
 		command.Stderr = &complaints
-		if err := command.Run(); err != nil {
-			return fmt.Errorf("%s %v: %w: %s", filepath.Base(path), args, err, &complaints)
+		if err := command.Start(); err != nil {
+			return err
 		}
-		if usage, ok := command.ProcessState.SysUsage().(*syscall.Rusage); ok && peakMiB != nil {
-			*peakMiB = usage.Maxrss >> 10
+		running, ended := context.WithCancel(ctx)
+		var watching sync.WaitGroup
+		if peak != nil { // The kernel's account at exit would include this program's memory, from before the exec.
+			watching.Go(func() {
+				wait.UntilWithContext(running, func(context.Context) {
+					now, _ := peakMiB(command.Process.Pid)
+					*peak = max(*peak, now)
+				}, 20*time.Millisecond)
+			})
+		}
+		err := command.Wait()
+		ended()
+		if watching.Wait(); err != nil {
+			return fmt.Errorf("%s %v: %w: %s", filepath.Base(path), args, err, &complaints)
 		}
 		return nil
 	}
@@ -140,12 +153,12 @@ func (b *bench) replay(ctx context.Context) error {
 		if err := repeatInto(log, lines, size); err != nil {
 			return err
 		}
-		var peak int64
+		var peak float64
 		if err := race(ctx, 1, fmt.Sprintf("replay, a log of %d MB", size/1e6), b.program(&peak, b.csrgate.process.Path, "replay", log, "--policy", defaults),
 			"decoding each line's JSON", func(context.Context) error { return decodeLines(log) }); err != nil {
 			return err
 		}
-		fmt.Printf("  peak %d MiB\n", peak)
+		fmt.Printf("  peak %.0f MiB\n", peak)
 	}
 	return os.Remove(log)
 }

@@ -32,7 +32,7 @@ func (b *bench) cost(ctx context.Context, condition string) error {
 	if err != nil {
 		return err
 	}
-	peak, err := b.csrgate.peakMiB()
+	peak, err := peakMiB(b.csrgate.process.PID())
 	fmt.Printf("\nScale, %s: CPU (µs) csrgate / OPA = %s; peak %.0f MiB\n", condition, ratio(micros(f[0].cpu), micros(f[1].cpu)), peak)
 	return err
 }

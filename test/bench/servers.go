@@ -143,8 +143,8 @@ func (s *server) cpu() (time.Duration, error) {
 }
 
 // peakMiB returns the most that has been resident since the process started.
-func (s *server) peakMiB() (float64, error) {
-	process, err := procfs.NewProc(s.process.PID())
+func peakMiB(pid int) (float64, error) {
+	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return 0, err
 	}
