@@ -77,7 +77,6 @@ Exit status: 0 if all was allowed or passed, 1 if something was refused or faile
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.SetVersionTemplate("csrgate {{.Version}}\n")
 	addGroup(root, "Judge and approve CSRs:", newCheckCommand(), newApproveCommand(), newInventoryCommand())
 	addGroup(root, "Write a policy:", newInitCommand(), newTestCommand(), newRulesCommand(), newReplayCommand())
 	addGroup(root, "Run the gate:", newServeCommand(), newStatusCommand(), newAuditCommand(), newGatherCommand())

@@ -21,7 +21,7 @@ func TestAMistakeOnTheCommandLineShowsTheUsage(t *testing.T) {
 
 func TestTheVersionIsACommandAndAFlag(t *testing.T) {
 	csrgate(t, "version").want(0, "csrgate "+version.Version)
-	csrgate(t, "--version").want(0, "csrgate "+version.Version)
+	csrgate(t, "--version").want(0, "csrgate version "+version.Version)
 }
 
 func TestApproveTakesNoMisspeltSignerForAnEmptyBacklog(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 // headroom is the least that the heap grows by between collections. By default it would only double, and a small one
 // would be collected every hundred decisions. A higher GOGC would mend that, but multiply a large heap too.
-const headroom = 28 << 20
+const headroom = 26 << 20
 
 // Pace adjusts the collector after each collection for the rest of the process's life, unless GOGC is set.
 func Pace() {

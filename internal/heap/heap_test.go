@@ -12,7 +12,7 @@ import (
 func TestASmallHeapGetsHeadroomAndALargeOneOnlyDoubles(t *testing.T) {
 	t.Setenv("GOGC", "")
 	heap.Pace()
-	for _, test := range []struct{ liveMiB, leastGoal, mostGoal uint64 }{{8, 32, 40}, {100, 200, 210}, {8, 32, 40}} {
+	for _, test := range []struct{ liveMiB, leastGoal, mostGoal uint64 }{{8, 30, 40}, {100, 200, 210}, {8, 30, 40}} {
 		live, goal := make([]byte, test.liveMiB<<20), []metrics.Sample{{Name: "/gc/heap/goal:bytes"}}
 		for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
 			runtime.GC()

@@ -36,7 +36,11 @@ type limits struct {
 func (l *limits) Cancel() { l.exceeded = errOutOfTime }
 
 func (l *limits) Cancelled() bool {
-	if l.steps++; l.steps >= freeSteps && l.steps%stepsPerCheck == 0 && l.exceeded == nil {
+	switch l.steps++; {
+	case l.exceeded != nil:
+	case l.ctx.Err() != nil:
+		l.exceeded = errOutOfTime
+	case l.steps >= freeSteps && l.steps%stepsPerCheck == 0:
 		l.exceeded = l.check()
 	}
 	return l.exceeded != nil
@@ -50,8 +54,6 @@ func (l *limits) check() error {
 		l.deadline, l.lowestHeap = now.Add(MaxEvaluationTime), heap
 	}
 	switch l.lowestHeap = min(l.lowestHeap, heap); {
-	case l.ctx.Err() != nil:
-		return errOutOfTime
 	case now.After(l.deadline):
 		return fmt.Errorf("evaluation ran past the limit of %v", MaxEvaluationTime)
 	case heap-l.lowestHeap > MaxEvaluationBytes:

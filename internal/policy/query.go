@@ -95,9 +95,6 @@ func (e *evaluation) Resolve(ref ast.Ref) (ast.Value, error) {
 
 // run returns the value of outputVariable, or nil if it is undefined.
 func (e *evaluation) run(ctx context.Context, query ast.Body) (value *ast.Term, err error) {
-	if ctx.Err() != nil {
-		return nil, errOutOfTime
-	}
 	p := e.policy
 	e.limits = limits{ctx: ctx}
 	q := topdown.NewQuery(query).WithCompiler(p.compiler).WithStore(p.store).WithTransaction(p.transaction).WithInput(e.input).

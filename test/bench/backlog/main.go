@@ -46,7 +46,8 @@ func (b *backlog) compare(ctx context.Context, rounds int) error {
 	ways := []way{
 		{"8 writers, no webhook", nil, b.writers},
 		{"8 writers, through the webhook", &controlplane.GateOptions{Settings: settings}, b.writers},
-		{"serve --auto-approve, from process start", approving(), b.autoApprove},
+		{"serve --auto-approve from its start, no webhook", &controlplane.GateOptions{Settings: settings, Values: approverAlone}, b.autoApprove},
+		{"the same, through the webhook", approving(), b.autoApprove},
 		{"csrgate approve --all, through the webhook", &controlplane.GateOptions{Settings: settings}, b.command},
 	}
 	times := make([][]time.Duration, len(ways))
@@ -61,7 +62,7 @@ func (b *backlog) compare(ctx context.Context, rounds int) error {
 	}
 	fmt.Printf("\n%d good serving CSRs among %d bad ones, median of %d:\n", b.good, b.bad, rounds)
 	for i, w := range ways {
-		fmt.Printf("  %-44s %7.2f s  %5.2f times\n", w.name, median(times[i]).Seconds(), median(times[i]).Seconds()/median(times[0]).Seconds())
+		fmt.Printf("  %-48s %7.2f s  %5.2f times\n", w.name, median(times[i]).Seconds(), median(times[i]).Seconds()/median(times[0]).Seconds())
 	}
 	return nil
 }

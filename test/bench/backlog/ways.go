@@ -17,7 +17,10 @@ import (
 	"github.com/csrgate/csrgate/test/controlplane"
 )
 
-const fastestApproval = 200 * time.Microsecond
+const (
+	fastestApproval = 200 * time.Microsecond
+	approverAlone   = "{approver: {enabled: true}, webhook: {enabled: false}}"
+)
 
 // way is one way to approve the good CSRs.
 type way struct {
