@@ -26,7 +26,7 @@ func adjust(struct{}) {
 	for _, sample := range samples {
 		base += sample.Value.Uint64()
 	}
-	const leastBase = 4 << 20 // The runtime's.
-	debug.SetGCPercent(int(max(100, 100*headroom/max(base, leastBase))))
+	const leastBase = 4 << 20                                            // The runtime's.
+	debug.SetGCPercent(int(max(100, 100*headroom/max(base, leastBase)))) //nolint:gosec // At most 650.
 	runtime.AddCleanup(new(*int), adjust, struct{}{})
 }

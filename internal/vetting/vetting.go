@@ -54,7 +54,7 @@ func Vet(ctx context.Context, proposal Proposal) (warnings []string, err error) 
 	}
 	reports, err := run(ctx, proposal)
 	if err != nil { // Like the webhook entry, this fails open: replicas keep the last good policy.
-		return []string{"csrgate could not check this policy: " + err.Error()}, nil
+		return []string{"csrgate could not check this policy: " + err.Error()}, nil //nolint:nilerr // It is a warning.
 	}
 	var compiled, tried report
 	overrun := fmt.Sprintf("within the API server's timeout and %d MiB of memory", MaxBytes>>20)
@@ -64,7 +64,7 @@ func Vet(ctx context.Context, proposal Proposal) (warnings []string, err error) 
 	case compiled.Refusal != "":
 		return nil, errors.New(compiled.Refusal)
 	case reports.Decode(&tried) != nil:
-		return []string{"the pre-flight did not end " + overrun + ": a rule may never end; run csrgate test on this policy"}, nil
+		return []string{"the pre-flight did not end " + overrun + ": a rule may never end; run csrgate test on this policy"}, nil //nolint:nilerr // So is this.
 	default:
 		return tried.Warnings, nil
 	}

@@ -8,8 +8,7 @@ test_deny_on_a_serving_request[name] if {
 		"the Node exists": {"want": []},
 		"the Node is not Ready": {"node": {"object": {"ready": false}}, "want": []},
 		"a record is no Node": {
-			"node": {"records": [fixtures.entry([])]},
-			"node": {"exists": false},
+			"node": {"exists": false, "records": [fixtures.entry([])]},
 			"want": [`no Node "worker-1"`],
 		},
 	}
