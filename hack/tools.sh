@@ -55,7 +55,8 @@ describe() {
 		url=https://get.helm.sh/helm-v$version-$os-$arch.tar.gz sums=$url.sha256sum
 		;;
 	regal)
-		version=0.39.0 conda=regal=$version ask=version
+		# conda-forge's build states no version.
+		version=0.39.0 conda=regal=$version ask=version answer="^Version: +($version|unknown)"
 		url=$github/open-policy-agent/regal/releases/download/v$version/regal_$(uname -s)_${arch/amd64/x86_64} sums=${url%/*}/checksums.txt
 		;;
 	golangci-lint)
@@ -64,8 +65,8 @@ describe() {
 		sums=${url%/*}/golangci-lint-$version-checksums.txt
 		;;
 	prometheus | promtool)
-		# The chart's rules and queries are meant for every Prometheus in use.
-		version=2 answer="$1, version (2\.(3[4-9]|[45][0-9])|3)\."
+		# The chart's rules and queries are meant for every Prometheus in use. conda-forge's build states no version.
+		version=2 answer="$1, version ((2\.(3[4-9]|[45][0-9])|3)\.| \(branch)"
 		[[ $1 == promtool ]] || conda=prometheus=2.34.0
 		url=$github/prometheus/prometheus/releases/download/v2.34.0/prometheus-2.34.0.$os-$arch.tar.gz sums=${url%/*}/sha256sums.txt
 		;;
@@ -86,7 +87,7 @@ installed() {
 			echo "$(cd "$(dirname "$candidate")" && pwd)/${candidate##*/}"
 			return
 		fi
-	done < <(echo "${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS/$program}"; type -aP "$1" "$program")
+	done < <(printf '%s\n' "${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS/$1}" "${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS/$program}"; type -aP "$1" "$program")
 	return 1
 }
 
