@@ -19,6 +19,9 @@ const (
 // NodePrefix starts the user name of a node.
 const NodePrefix = "system:node:"
 
+// NodesGroup is the group of every node.
+const NodesGroup = "system:nodes"
+
 // Object is the part of a CertificateSigningRequest that a decision reads, under Kubernetes' own JSON names.
 type Object struct {
 	Metadata Metadata `json:"metadata"`

@@ -17,10 +17,9 @@ type hearing struct {
 	policy  *policy.Policy
 	plan    *policy.Plan
 	request policy.Request
-	// requested are the DNS and IP SANs.
-	requested []string
-	aboutNode bool
+	// query has the DNS and IP SANs of any request, and is asked only if aboutNode.
 	query     inventory.Query
+	aboutNode bool
 
 	facts               inventory.Facts
 	lookupErr, adminErr error
@@ -30,13 +29,12 @@ type hearing struct {
 
 func newHearing(p *policy.Policy, r policy.Request) *hearing {
 	spec := r.CSR.Object.Spec
-	h := &hearing{policy: p, plan: p.Plan(spec.SignerName), request: r, requested: r.CSR.Addresses()}
+	h := &hearing{policy: p, plan: p.Plan(spec.SignerName), request: r, query: inventory.Query{Addresses: r.CSR.Addresses()}}
 	h.query.Node, h.aboutNode = r.CSR.NodeName()
-	h.query.Addresses = h.requested
 	switch h.plan.JudgedAs {
 	case csr.NodeClientSigner:
 		// A Node that the cache has not seen yet would look free to take.
-		h.aboutNode, h.query.Fresh = true, spec.Username != r.CSR.CommonName || !slices.Contains(spec.Groups, "system:nodes")
+		h.aboutNode, h.query.Fresh = true, spec.Username != r.CSR.CommonName || !slices.Contains(spec.Groups, csr.NodesGroup)
 	case csr.ServingSigner:
 		h.aboutNode = true
 	}
@@ -47,7 +45,7 @@ func (h *hearing) setFacts(facts inventory.Facts) { h.facts, h.built = facts, ni
 
 func (h *hearing) input() *ast.Term {
 	if h.built == nil {
-		h.built = h.buildInput(h.requested)
+		h.built = h.buildInput(h.query.Addresses)
 	}
 	return h.built
 }
@@ -77,10 +75,13 @@ func (h *hearing) evaluate(ctx context.Context, output policy.Output, input *ast
 		return results
 	}
 	for _, rule := range h.plan.Rules(output) {
-		err := h.adminErr
-		if lookupErr != nil && rule.Reads&(policy.NodeFacts|policy.ClusterFacts) != 0 {
+		var err error
+		switch {
+		case lookupErr != nil && rule.Reads&(policy.NodeFacts|policy.ClusterFacts) != 0:
 			err = lookupErr
-		} else if err == nil || rule.Reads&policy.AdminFact == 0 {
+		case h.adminErr != nil && rule.Reads&policy.AdminFact != 0:
+			err = h.adminErr
+		default:
 			continue
 		}
 		results = slices.DeleteFunc(results, func(r policy.Result) bool { return r.Rule == rule })

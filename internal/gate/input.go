@@ -162,7 +162,7 @@ func (h *hearing) claimsInput() *ast.Term {
 	for _, claim := range h.facts.Claims {
 		add("node", claim)
 	}
-	for _, requested := range h.requested {
+	for _, requested := range h.query.Addresses {
 		listed := 0
 		for _, owner := range h.policy.Owners(requested) {
 			if owner != h.query.Node && listed < inventory.MaxClaims {

@@ -53,7 +53,7 @@ func (h *hearing) judgeFacts(ctx context.Context) verdict {
 
 // withoutListed returns the requested addresses that none of the exceptions lists, and the names of those that list any.
 func (h *hearing) withoutListed(exceptions []*policy.Exception) (judged, listers []string) {
-	for _, address := range h.requested {
+	for _, address := range h.query.Addresses {
 		i := slices.IndexFunc(exceptions, func(e *policy.Exception) bool { return e.Lists(&h.request, address) })
 		if i < 0 {
 			judged = append(judged, address)

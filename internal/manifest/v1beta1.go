@@ -24,7 +24,7 @@ func applyV1beta1Defaults(c *certificatesv1.CertificateSigningRequest) {
 		return
 	}
 	_, ofNode := request.NodeName()
-	if !ofNode || !slices.Equal(request.Organizations, []string{"system:nodes"}) || len(request.URIs)+len(request.EmailAddresses) > 0 {
+	if !ofNode || !slices.Equal(request.Organizations, []string{csr.NodesGroup}) || len(request.URIs)+len(request.EmailAddresses) > 0 {
 		return
 	}
 	usages := sets.New(c.Spec.Usages...).Delete(certificatesv1.UsageKeyEncipherment)

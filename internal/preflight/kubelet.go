@@ -48,9 +48,9 @@ func (p Purpose) Files(node *inventory.Node) bool { return p != Serving || len(n
 func (k *Kubelets) Decide(ctx context.Context, g *gate.Gate, node *inventory.Node, purpose Purpose) gate.Decision {
 	request := gate.Request{CSR: &csr.Object{Metadata: csr.Metadata{Name: node.Name + "-" + string(purpose)}}, Time: time.Now()}
 	spec := &request.CSR.Spec
-	subject := cases.Request{CommonName: cases.Names{csr.NodePrefix + node.Name}, Organizations: []string{"system:nodes"}}
+	subject := cases.Request{CommonName: cases.Names{csr.NodePrefix + node.Name}, Organizations: []string{csr.NodesGroup}}
 	spec.SignerName, spec.Usages = csr.NodeClientSigner, []string{"digital signature", "client auth"}
-	requesters := []csr.User{authenticated(csr.NodePrefix+node.Name, "system:nodes")}
+	requesters := []csr.User{authenticated(csr.NodePrefix+node.Name, csr.NodesGroup)}
 	switch purpose {
 	case Join:
 		requesters = standIns(&k.policy.Settings.Nodes.Bootstrappers, authenticated("system:bootstrap:abcdef", "system:bootstrappers"))
