@@ -12,6 +12,7 @@ import (
 
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/gate"
+	"github.com/csrgate/csrgate/internal/policy"
 )
 
 // decisionView is a decision as -o json prints it.
@@ -92,8 +93,8 @@ func printInputs(cmd *cobra.Command, decisions []gate.Decision) error {
 	return nil
 }
 
-func encodeInput(input ast.Value) (jsontext.Value, error) {
-	value, err := ast.JSON(input)
+func encodeInput(input *policy.Input) (jsontext.Value, error) {
+	value, err := ast.JSON(input.Value())
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/open-policy-agent/opa/v1/ast"
-
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/policy"
@@ -49,7 +47,7 @@ type Decision struct {
 	// Parsed, Facts and Input are what was judged. Parsed and Input are nil if the CSR could not be read.
 	Parsed *csr.Parsed     `json:"-"`
 	Facts  inventory.Facts `json:"-"`
-	Input  ast.Value       `json:"-"`
+	Input  *policy.Input   `json:"-"`
 }
 
 // Finding is one message of a rule, safe to print. An error has the rule policy.ErrorRule.

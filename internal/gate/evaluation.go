@@ -3,8 +3,6 @@ package gate
 import (
 	"slices"
 
-	"github.com/open-policy-agent/opa/v1/ast"
-
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/policy"
@@ -22,7 +20,7 @@ type evaluation struct {
 	facts                                            inventory.Facts
 	lookupErr, adminErr, namespaceErr, revocationErr error
 	// cachedInput is built on first use, and cleared when the facts change.
-	cachedInput *ast.Term
+	cachedInput *policy.Input
 }
 
 func newEvaluation(p *policy.Policy, r policy.Request) *evaluation {
@@ -48,9 +46,9 @@ func (e *evaluation) requesterIsTheNode() bool {
 
 func (e *evaluation) setFacts(facts inventory.Facts) { e.facts, e.cachedInput = facts, nil }
 
-func (e *evaluation) input() *ast.Term {
+func (e *evaluation) input() *policy.Input {
 	if e.cachedInput == nil {
-		e.cachedInput = e.buildInput(e.query.Addresses)
+		e.cachedInput = e.newInput(e.query.Addresses)
 	}
 	return e.cachedInput
 }

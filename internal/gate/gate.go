@@ -96,7 +96,7 @@ func (g *Gate) Decide(ctx context.Context, p *policy.Policy, r Request) (d Decis
 		slices.Sort(d.Unchecked)
 		d.Unchecked = slices.Compact(d.Unchecked)
 	}
-	d.Parsed, d.Facts, d.Input = parsed, e.facts, e.input().Value
+	d.Parsed, d.Facts, d.Input = parsed, e.facts, e.input()
 	return d
 }
 

@@ -2,40 +2,98 @@ package gate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/internal/policy"
 )
 
-func (e *evaluation) nodeInput(judged []string) *ast.Term {
-	var unreported []string
-	for _, a := range judged {
-		if e.facts.Node == nil || !slices.Contains(e.facts.Node.Addresses, a) {
-			unreported = append(unreported, a)
+// nodeField returns a field of input.node.
+func (s *inputSource) nodeField(path string) *ast.Term {
+	if !s.aboutNode {
+		return nil
+	}
+	switch name, rest, _ := strings.Cut(path, "."); name {
+	case "":
+		return policy.FieldByField
+	case "name":
+		return str(s.query.Node)
+	case "validName":
+		return ast.InternedTerm(len(content.IsDNS1123Subdomain(s.query.Node)) == 0)
+	case "matchesPattern":
+		return ast.InternedTerm(s.policy.MatchesNamePattern(s.query.Node))
+	case "isRequester":
+		return ast.InternedTerm(s.requesterIsTheNode())
+	case "exists":
+		return ast.InternedTerm(s.facts.Node != nil)
+	case "unreported":
+		return list(s.unreported())
+	case "records":
+		return s.recordsInput()
+	case "claims":
+		return s.claimsInput()
+	case "object":
+		return s.nodeObjectField(rest)
+	default:
+		return nil
+	}
+}
+
+// nodeObjectField returns a field of input.node.object.
+func (s *inputSource) nodeObjectField(path string) *ast.Term {
+	node := s.facts.Node
+	if node == nil || path == "since" && node.Since.IsZero() {
+		return nil
+	}
+	switch path {
+	case "":
+		return policy.FieldByField
+	case "labels":
+		return textByKey(node.Labels.All())
+	case "ready":
+		return ast.InternedTerm(node.Ready)
+	case "silent":
+		return ast.InternedTerm(node.Silent())
+	case "since":
+		return instant(node.Since)
+	case "addresses":
+		return list(node.Addresses)
+	case "controlPlane":
+		return s.controlPlaneInput(node.Labels)
+	default:
+		return nil
+	}
+}
+
+// clusterField returns a field of input.cluster.
+func (s *inputSource) clusterField(path string) *ast.Term {
+	if !s.aboutNode {
+		return nil
+	}
+	switch path {
+	case "":
+		return policy.FieldByField
+	case "serviceRanges":
+		return list(s.facts.ServiceRanges)
+	case "serviceNames":
+		return list(s.facts.ServiceNames)
+	case "apiServer":
+		return list(s.facts.APIServer)
+	default:
+		return nil
+	}
+}
+
+func (s *inputSource) unreported() (addresses []string) {
+	for _, judged := range s.judged {
+		if s.facts.Node == nil || !slices.Contains(s.facts.Node.Addresses, judged) {
+			addresses = append(addresses, judged)
 		}
 	}
-	fields := append(make([]field, 0, 9),
-		item("name", str(e.query.Node)),
-		item("validName", ast.InternedTerm(len(content.IsDNS1123Subdomain(e.query.Node)) == 0)),
-		item("matchesPattern", ast.InternedTerm(e.policy.MatchesNamePattern(e.query.Node))),
-		item("isRequester", ast.InternedTerm(e.requesterIsTheNode())),
-		item("exists", ast.InternedTerm(e.facts.Node != nil)),
-		item("unreported", list(unreported)),
-		item("records", e.recordsInput()),
-		item("claims", e.claimsInput()),
-	)
-	if node := e.facts.Node; node != nil {
-		object := append(make([]field, 0, 6),
-			item("labels", textByKey(node.Labels.All())), item("ready", ast.InternedTerm(node.Ready)), item("addresses", list(node.Addresses)),
-			item("silent", ast.InternedTerm(node.Silent())), item("controlPlane", e.controlPlaneInput(node.Labels)))
-		if !node.Since.IsZero() {
-			object = append(object, item("since", instant(node.Since)))
-		}
-		fields = append(fields, item("object", ast.ObjectTerm(object...)))
-	}
-	return ast.ObjectTerm(fields...)
+	return addresses
 }
 
 func (e *evaluation) controlPlaneInput(labels inventory.Labels) *ast.Term {

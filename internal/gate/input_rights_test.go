@@ -19,7 +19,7 @@ func TestTheInputHoldsEveryFactOfABinding(t *testing.T) {
 			"through": "system:serviceaccount:ci:deployer",
 		}],
 	}]`)
-	got, err := decide(t, scene).Input.Find(ast.Ref{ast.StringTerm("roleBindings")})
+	got, err := decide(t, scene).Input.Value().Find(ast.Ref{ast.StringTerm("roleBindings")})
 	if err != nil || got.Compare(want.Value) != 0 {
 		t.Errorf("got  %v, %v\nwant %v", got, err, want)
 	}

@@ -81,7 +81,7 @@ objects:
 		},
 		"cluster": {"serviceRanges": ["10.0.0.12/30"], "serviceNames": [], "apiServer": ["10.0.0.11"]},
 	}`)
-	if got := decide(t, scene).Input; got.Compare(want.Value) != 0 {
+	if got := decide(t, scene).Input.Value(); got.Compare(want.Value) != 0 {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/open-policy-agent/opa/v1/ast"
-
 	"github.com/csrgate/csrgate/internal/policy"
 )
 
@@ -41,7 +39,7 @@ func (e *evaluation) failedLookups() (failed []failedLookup) {
 
 // evaluate asks the rules. A rule that reads facts which could not be had fails with that cause, unless no value of them
 // could make it deny. So a node's own renewal still passes while its Node cannot be read.
-func (e *evaluation) evaluate(ctx context.Context, output policy.Output, input *ast.Term) []policy.Result {
+func (e *evaluation) evaluate(ctx context.Context, output policy.Output, input *policy.Input) []policy.Result {
 	results, failed := e.plan.Evaluate(ctx, output, input), e.failedLookups()
 	if failed == nil {
 		return results

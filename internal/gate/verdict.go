@@ -31,7 +31,7 @@ func (e *evaluation) runDenyRules(ctx context.Context) verdict {
 		}
 	}
 	if judged, exceptionNames := e.withoutListed(matching); len(exceptionNames) > 0 {
-		remaining := e.evaluate(ctx, policy.Deny, e.buildInput(judged))
+		remaining := e.evaluate(ctx, policy.Deny, e.newInput(judged))
 		v.waive(strings.Join(exceptionNames, ", "), func(r policy.Result) bool { return r.Err == nil && !slices.Contains(remaining, r) })
 		v.denials = remaining
 	}

@@ -110,7 +110,7 @@ func evaluateOn(t *testing.T, p *policy.Policy, id, text string) (allocated uint
 	input := ast.NewTerm(ast.MustInterfaceToValue(map[string]any{"name": id, "annotations": map[string]any{"x": text}}))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	results = p.Plan("example.com/"+id).Evaluate(t.Context(), policy.Deny, input)
+	results = denials(t, p, "example.com/"+id, input)
 	runtime.ReadMemStats(&after)
 	return after.TotalAlloc - before.TotalAlloc, slices.DeleteFunc(results, func(r policy.Result) bool { return r.Rule.ID != id })
 }

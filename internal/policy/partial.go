@@ -9,10 +9,10 @@ import (
 
 // CouldDeny tells whether some values of the unknown parts of the input, such as "input.node.object", would make the rule
 // deny. It says yes unless OPA's partial evaluation proves otherwise.
-func (p *Policy) CouldDeny(ctx context.Context, rule *Rule, input *ast.Term, unknown []string) bool {
+func (p *Policy) CouldDeny(ctx context.Context, rule *Rule, input *Input, unknown []string) bool {
 	denials := p.compiler.Modules[rule.File].Package.Path.Append(ast.StringTerm(string(Deny))).Append(ast.VarTerm("message"))
 	query, err := rego.New(
-		rego.Compiler(p.compiler), rego.Store(p.store), rego.ParsedInput(input.Value), rego.Unknowns(unknown),
+		rego.Compiler(p.compiler), rego.Store(p.store), rego.ParsedInput(input.Value()), rego.Unknowns(unknown),
 		rego.ParsedQuery(ast.NewBody(ast.NewExpr(ast.NewTerm(denials)))), rego.StrictBuiltinErrors(true),
 	).PrepareForPartial(ctx)
 	if err != nil {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"time"
-
-	"github.com/open-policy-agent/opa/v1/ast"
 )
 
 // SignerSettings is what the entries of signers that match one signer say together.
@@ -83,7 +81,7 @@ func (p *Plan) Rules(output Output) []*Rule {
 }
 
 // Evaluate returns the messages, or the error, of each rule that has the output.
-func (p *Plan) Evaluate(ctx context.Context, output Output, input *ast.Term) []Result {
+func (p *Plan) Evaluate(ctx context.Context, output Output, input *Input) []Result {
 	deadline, limited := ctx.Deadline()
 	if output != Deny || p.enforced == len(p.Denying) || !limited {
 		return p.policy.evaluate(ctx, p.Rules(output), output, input)

@@ -42,8 +42,7 @@ type Policy struct {
 	plans map[string]*Plan
 	// namePattern is nil if nodes.namePattern is not set.
 	namePattern *regexp.Regexp
-	// silences is empty under Debug, where every definition must run.
-	silences map[*ast.Rule]*lastSilence
+	lastSilent  map[*definition]*lastSilent
 }
 
 type alternative struct {
@@ -96,9 +95,7 @@ func (p *Policy) apply(settings Settings) error {
 	p.signers = slices.SortedFunc(maps.Keys(settings.Signers), func(a, b string) int {
 		return cmp.Or(strings.Count(a, "*")-strings.Count(b, "*"), len(b)-len(a))
 	})
-	if p.debug == (Debug{}) {
-		p.silences = newSilences(p.compiler, p.rules)
-	}
+	p.lastSilent = newLastSilent(p.rules)
 	if pattern := settings.Nodes.NamePattern; pattern != "" {
 		p.namePattern = regexp.MustCompile("^(?:" + pattern + ")$") // Checked when the settings were read.
 	}

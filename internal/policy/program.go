@@ -36,6 +36,7 @@ type Program struct {
 	compiler       *ast.Compiler
 	rules          []*Rule
 	inputSchema    document.Schema
+	inputFields    *inputField
 	settingsSchema document.Schema
 	profiles       []*Profile
 	// readsLargeSettings says that some rule may read nodes.inventory or exceptions.
@@ -59,6 +60,7 @@ func Compile(files Files, debug Debug) (*Program, error) {
 	if p.inputSchema, err = document.LoadSchema(policies.FS, "schemas/input.json"); err != nil {
 		return nil, err
 	}
+	p.inputFields = newInputField(p.inputSchema.Schema, 0, "")
 	if p.settingsSchema, err = document.LoadSchema(policies.FS, "schemas/settings.json"); err != nil {
 		return nil, err
 	}
@@ -78,7 +80,7 @@ func Compile(files Files, debug Debug) (*Program, error) {
 		return nil, err
 	}
 	p.readsLargeSettings = mayRead(p.compiler, "data.settings.nodes.inventory") || mayRead(p.compiler, "data.settings.exceptions")
-	p.rules, err = findRules(p.compiler, reads)
+	p.rules, err = p.findRules(reads)
 	return p, err
 }
 

@@ -30,6 +30,12 @@ func load(t *testing.T, files policy.Files) *policy.Policy {
 	return p
 }
 
+// denials runs the denying rules of a signer on a whole input.
+func denials(t *testing.T, p *policy.Policy, signer string, input *ast.Term) []policy.Result {
+	t.Helper()
+	return p.Plan(signer).Evaluate(t.Context(), policy.Deny, p.NewInput(func(path string) *ast.Term { return input.Get(ast.StringTerm(path)) }))
+}
+
 func wantError(t *testing.T, err error, place, cause string) {
 	t.Helper()
 	if err == nil || !strings.HasPrefix(err.Error(), place) || !strings.Contains(err.Error(), cause) {
@@ -193,7 +199,7 @@ func TestARuleThatFailsGivesAnErrorAndLeavesTheOthersStanding(t *testing.T) {
 		{"it runs on", loop, "past the limit of"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			results := load(t, mine(c.body)).Plan("example.com/a").Evaluate(t.Context(), policy.Deny, input)
+			results := denials(t, load(t, mine(c.body)), "example.com/a", input)
 			slices.SortFunc(results, func(a, b policy.Result) int { return strings.Compare(a.Rule.ID, b.Rule.ID) })
 			if len(results) != 2 || results[1].Rule.ID != "no-ca" || results[1].Err != nil {
 				t.Fatalf("got %+v, want an error and the denial of no-ca", results)
@@ -205,10 +211,10 @@ func TestARuleThatFailsGivesAnErrorAndLeavesTheOthersStanding(t *testing.T) {
 
 func TestARuleThatHoardsMemoryIsStopped(t *testing.T) {
 	const hoard = "deny contains \"no\" if {\ns := sprintf(\"%0999999d\", [0]); count([concat(s, [\"\", format_int(i, 10)]) | some i in numbers.range(1, 1500)]) < 0 }"
-	plan := load(t, mine(hoard)).Plan("example.com/a")
+	p := load(t, mine(hoard))
 	var err error
 	for range 20 { // On a busy machine its time may run out first.
-		results := plan.Evaluate(t.Context(), policy.Deny, ast.ObjectTerm())
+		results := denials(t, p, "example.com/a", ast.ObjectTerm())
 		if len(results) != 1 {
 			t.Fatalf("got %+v, want an error", results)
 		}
@@ -220,8 +226,8 @@ func TestARuleThatHoardsMemoryIsStopped(t *testing.T) {
 }
 
 func TestAnUndefinedOutputHidesNoOtherRule(t *testing.T) {
-	plan := load(t, mine(`deny := {"no"} if input.name == "b"`)).Plan("example.com/a")
-	results := plan.Evaluate(t.Context(), policy.Deny, ast.MustParseTerm(`{"name": "a", "request": {"isCA": true}}`))
+	p := load(t, mine(`deny := {"no"} if input.name == "b"`))
+	results := denials(t, p, "example.com/a", ast.MustParseTerm(`{"name": "a", "request": {"isCA": true}}`))
 	if len(results) != 1 || results[0].Rule.ID != "no-ca" || results[0].Err != nil {
 		t.Errorf("got %+v, want the denial of no-ca", results)
 	}

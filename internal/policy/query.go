@@ -12,90 +12,89 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
-// outputVariable is what a rule's query binds its output to.
-const outputVariable = ast.Var("output")
-
 // query asks for one output of one rule.
 type query struct {
-	output ast.Ref
-	body   ast.Body
-	// index knows which definitions of the output could hold for an input. It may be nil.
-	index ast.RuleIndex
+	whole *definition
+	// If index is not nil, it tells which of the definitions could hold for an input.
+	index       ast.RuleIndex
+	definitions map[*ast.Rule]*definition
 }
 
-func newQuery(compiler *ast.Compiler, output ast.Ref) *query {
-	return &query{output: output, body: ast.NewBody(ast.Equality.Expr(ast.NewTerm(output), ast.NewTerm(outputVariable))), index: compiler.RuleIndex(output)}
+func (p *Program) newQuery(output ast.Ref) *query {
+	q := &query{whole: p.wholeOutput(output)}
+	// Under Debug no definition may be skipped, and a tracer must see each one entered.
+	if p.debug == (Debug{}) {
+		if q.definitions = p.singleDefinitions(output); q.definitions != nil {
+			q.index = p.compiler.RuleIndex(output)
+		}
+	}
+	return q
 }
 
 // evaluation runs queries on one input. They share what helpers have computed.
 type evaluation struct {
 	policy *Policy
-	input  *ast.Term
-	data   ast.Value
+	input  *Input
 	cache  topdown.VirtualCache
 	limits limits
 }
 
-// run returns the value of the query's output, or nil if it is undefined.
-func (e *evaluation) run(ctx context.Context, q *query) (value *ast.Term, err error) {
-	unsettled, known := e.unsettled(q)
-	if known && len(unsettled) == 0 {
-		return nil, nil
+// run returns the values that make up the query's output. It skips the definitions that OPA's index rules out, and those
+// that were silent on the same values before. For most rules and requests that leaves none.
+func (e *evaluation) run(ctx context.Context, q *query) (values []*ast.Term, _ error) {
+	e.limits = limits{ctx: ctx, settings: e.policy.data}
+	if q.index == nil {
+		return e.evaluate(ctx, q.whole)
 	}
+	candidates, err := q.index.Lookup(e)
+	if err != nil {
+		return e.evaluate(ctx, q.whole)
+	}
+	defer ast.IndexResultPool.Put(candidates)
+	for _, rule := range candidates.Rules {
+		d := q.definitions[rule]
+		silent := e.policy.lastSilent[d]
+		if silent.matches(d, e.input) {
+			continue
+		}
+		found, err := e.evaluate(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		if values = append(values, found...); len(found) == 0 {
+			silent.remember(d, e.input)
+		}
+	}
+	return values, nil
+}
+
+func (e *evaluation) evaluate(ctx context.Context, d *definition) (values []*ast.Term, _ error) {
 	if e.cache == nil {
 		e.cache = topdown.NewVirtualCache()
 	}
 	p := e.policy
-	e.limits = limits{ctx: ctx, settings: e.data}
-	evaluator := topdown.NewQuery(q.body).WithCompiler(p.compiler).WithStore(p.store).WithTransaction(p.transaction).WithInput(e.input).
-		WithBaseCache(e).WithVirtualCache(e.cache).WithCancel(&e.limits).WithStrictBuiltinErrors(true).
-		WithMetrics(metrics.NoOp()).WithPrintHook(p.debug.Print)
+	evaluator := topdown.NewQuery(d.body).WithCompiler(p.compiler).WithStore(p.store).WithTransaction(p.transaction).
+		WithInput(e.input.only(p.inputFields, d.reads())).WithBaseCache(e).WithVirtualCache(e.cache).WithCancel(&e.limits).
+		WithStrictBuiltinErrors(true).WithMetrics(metrics.NoOp()).WithPrintHook(p.debug.Print)
 	if p.debug.Tracer != nil {
 		evaluator = evaluator.WithQueryTracer(p.debug.Tracer)
 	}
-	err = evaluator.Iter(ctx, func(result topdown.QueryResult) error {
-		value = result[outputVariable]
+	err := evaluator.Iter(ctx, func(result topdown.QueryResult) error {
+		values = append(values, result[outputVariable])
 		return nil
 	})
 	if err = cmp.Or(e.limits.exceeded, err); err != nil {
 		e.cache = nil // A helper that failed is cached as undefined, which the next rule would take for an answer.
-	} else if value == nil || value.Equal(ast.InternedEmptySet) {
-		for _, silence := range unsettled {
-			silence.remember(e.input.Value)
-		}
+		return nil, err
 	}
-	return value, err
-}
-
-// unsettled returns the definitions that must be evaluated: those that OPA's index does not rule out, and that were not
-// silent on the same values before. For most rules and requests there are none.
-func (e *evaluation) unsettled(q *query) (unsettled []*lastSilence, known bool) {
-	if q.index == nil {
-		return nil, false
-	}
-	candidates, err := q.index.Lookup(e)
-	if err != nil {
-		return nil, false
-	}
-	defer ast.IndexResultPool.Put(candidates)
-	for _, definition := range candidates.Rules {
-		silence := e.policy.silences[definition]
-		if silence == nil {
-			return nil, false
-		}
-		if !silence.holds(e.input.Value) {
-			unsettled = append(unsettled, silence)
-		}
-	}
-	return unsettled, candidates.Default == nil
+	return values, nil
 }
 
 // Resolve implements ast.ValueResolver for the index. It returns nil for what is undefined.
 func (e *evaluation) Resolve(ref ast.Ref) (ast.Value, error) {
 	switch ref[0].Value {
 	case ast.InputRootDocument.Value:
-		value, _ := e.input.Value.Find(ref[1:])
-		return value, nil
+		return e.input.find(ref[1:]), nil
 	case ast.DefaultRootDocument.Value:
 		return e.Get(ref), nil
 	default:
@@ -105,7 +104,7 @@ func (e *evaluation) Resolve(ref ast.Ref) (ast.Value, error) {
 
 // Get implements topdown.BaseCache. All data is in memory already.
 func (e *evaluation) Get(ref ast.Ref) ast.Value {
-	value, _ := e.data.Find(ref[1:])
+	value, _ := e.policy.data.Find(ref[1:])
 	return value
 }
 

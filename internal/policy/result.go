@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/topdown"
@@ -40,37 +42,39 @@ func newRuleError(rule *Rule, err error) *RuleError {
 }
 
 // evaluate runs each rule that has the output. Each has a query of its own, so that an error in one spares the others.
-func (p *Policy) evaluate(ctx context.Context, rules []*Rule, output Output, input *ast.Term) (results []Result) {
-	e := &evaluation{policy: p, input: input, data: p.data}
+func (p *Policy) evaluate(ctx context.Context, rules []*Rule, output Output, input *Input) (results []Result) {
+	e := &evaluation{policy: p, input: input}
 	for _, rule := range rules {
 		if !rule.Gives(output) {
 			continue
 		}
-		value, err := e.run(ctx, rule.queries[output])
-		if err == nil && value != nil {
-			results, err = appendMessages(results, rule, output, value)
+		values, err := e.run(ctx, rule.queries[output])
+		messages, malformed := messagesOf(output, values)
+		for _, message := range messages {
+			results = append(results, Result{Rule: rule, Message: message})
 		}
-		if err != nil {
+		if err = cmp.Or(err, malformed); err != nil {
 			results = append(results, Result{Rule: rule, Err: newRuleError(rule, err)})
 		}
 	}
 	return results
 }
 
-func appendMessages(results []Result, rule *Rule, output Output, value *ast.Term) ([]Result, error) {
-	set, ok := value.Value.(ast.Set)
-	if !ok {
-		return results, fmt.Errorf("%s is a %s, want a set of strings", output, ast.ValueName(value.Value))
-	}
-	if set.Len() == 0 {
-		return results, nil
-	}
-	for _, item := range set.Slice() {
-		message, ok := item.Value.(ast.String)
+// messagesOf returns the messages in the sets, sorted and each once.
+func messagesOf(output Output, sets []*ast.Term) (messages []string, _ error) {
+	for _, value := range sets {
+		set, ok := value.Value.(ast.Set)
 		if !ok {
-			return results, fmt.Errorf("%s holds a %s, want only strings", output, ast.ValueName(item.Value))
+			return nil, fmt.Errorf("%s is a %s, want a set of strings", output, ast.ValueName(value.Value))
 		}
-		results = append(results, Result{Rule: rule, Message: string(message)})
+		for _, item := range set.Slice() {
+			message, ok := item.Value.(ast.String)
+			if !ok {
+				return nil, fmt.Errorf("%s holds a %s, want only strings", output, ast.ValueName(item.Value))
+			}
+			messages = append(messages, string(message))
+		}
 	}
-	return results, nil
+	slices.Sort(messages)
+	return slices.Compact(messages), nil
 }

@@ -125,11 +125,11 @@ func checkPackages(own, builtIn map[string]*ast.Module) error {
 }
 
 // findRules describes each package under csrgate.rules.
-func findRules(compiler *ast.Compiler, reads func(ast.Ref) Dependencies) ([]*Rule, error) {
+func (p *Program) findRules(reads func(ast.Ref) Dependencies) ([]*Rule, error) {
 	byID := map[string]*Rule{}
 	paths := map[string]ast.Ref{}
-	for _, name := range slices.Sorted(maps.Keys(compiler.Modules)) {
-		module := compiler.Modules[name]
+	for _, name := range slices.Sorted(maps.Keys(p.compiler.Modules)) {
+		module := p.compiler.Modules[name]
 		pkg := module.Package
 		if !isRulePackage(pkg.Path) {
 			continue
@@ -141,7 +141,7 @@ func findRules(compiler *ast.Compiler, reads func(ast.Ref) Dependencies) ([]*Rul
 		}
 		if byID[id] == nil {
 			rule := &Rule{ID: id, Default: Enforce, File: name, Line: pkg.Location.Row}
-			if err := rule.findOutputs(compiler, pkg, reads); err != nil {
+			if err := rule.findOutputs(p, pkg, reads); err != nil {
 				return nil, err
 			}
 			byID[id], paths[id] = rule, pkg.Path
@@ -163,18 +163,18 @@ func ownLocation(location *ast.Location, earlier *Rule) *ast.Location {
 	return location
 }
 
-func (r *Rule) findOutputs(compiler *ast.Compiler, pkg *ast.Package, reads func(ast.Ref) Dependencies) error {
+func (r *Rule) findOutputs(p *Program, pkg *ast.Package, reads func(ast.Ref) Dependencies) error {
 	r.queries = map[Output]*query{}
 	for _, output := range []Output{Deny, Approve, Awaits} {
 		ref := pkg.Path.Append(ast.StringTerm(string(output)))
-		definitions := compiler.GetRulesWithPrefix(ref)
+		definitions := p.compiler.GetRulesWithPrefix(ref)
 		if len(definitions) == 0 {
 			continue
 		}
-		if kind := compiler.TypeEnv.GetByRef(ref); !maybeSetOfStrings(kind) {
+		if kind := p.compiler.TypeEnv.GetByRef(ref); !maybeSetOfStrings(kind) {
 			return errorAt(definitions[0].Location, "%s is %s, want a set of strings: write `%s contains MESSAGE if ...`", output, types.Sprint(kind), output)
 		}
-		r.queries[output] = newQuery(compiler, ref)
+		r.queries[output] = p.newQuery(ref)
 		r.Reads |= reads(ref)
 	}
 	if !r.Gives(Deny) && !r.Gives(Approve) {

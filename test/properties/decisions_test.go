@@ -66,10 +66,11 @@ func TestEveryInputFitsItsSchemaAndHasNoNull(t *testing.T) {
 	schema := must(document.LoadSchema(policies.FS, "schemas/input.json"))
 	check := func(name string, prepared cases.Prepared) {
 		prepared.Gate.Kubelets = renewing{prepared}
-		input := decide(t, prepared).Input
-		if input == nil {
+		d := decide(t, prepared)
+		if d.Input == nil {
 			return // The request cannot be read.
 		}
+		input := d.Input.Value()
 		if err := schema.Validate(must(ast.JSON(input))); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -61,11 +61,11 @@ func TestAnIssuedCertificateHoldsNoMoreThanWasJudged(t *testing.T) {
 			t.Fatalf("seed %d: cert-manager signs a request that was not judged: %v", seed, d.Violations)
 		}
 		var judged judgedInput
-		if err := json.Unmarshal([]byte(d.Input.String()), &judged, json.MatchCaseInsensitiveNames(true)); err != nil {
+		if err := json.Unmarshal([]byte(d.Input.Value().String()), &judged, json.MatchCaseInsensitiveNames(true)); err != nil {
 			t.Fatal(err)
 		}
 		if extra := judged.lacks(t, certificate); len(extra) > 0 {
-			t.Fatalf("seed %d: the certificate has %q, and the rules saw %v", seed, extra, d.Input)
+			t.Fatalf("seed %d: the certificate has %q, and the rules saw %v", seed, extra, d.Input.Value())
 		}
 		if (certificate.IsCA || certificate.KeyUsage&(x509.KeyUsageCertSign|x509.KeyUsageCRLSign) != 0) && !d.Violations.Has("no-ca") {
 			t.Fatalf("seed %d: a certificate that can sign passed no-ca", seed)

@@ -83,7 +83,7 @@ func firstInput(ctx context.Context, file File) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	input, err := ast.JSON(result.Decision.Input)
+	input, err := ast.JSON(result.Decision.Input.Value())
 	if err != nil {
 		return nil, err
 	}

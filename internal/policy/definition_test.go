@@ -18,10 +18,10 @@ func TestARuleThatWasSilentSpeaksOnceAnythingThatItReadsChanges(t *testing.T) {
 		"through the whole input": `deny contains "no" if contains(json.marshal(input), "team")`,
 		"in a second definition":  "deny contains \"z\" if input.name != \"a\"\ndeny contains \"no\" if count(input.usages) > 1",
 	} {
-		plan := load(t, policy.Files{{Name: "mine.rego", Text: "package csrgate.rules.mine\n" + body}}).Plan("example.com/a")
+		p := load(t, policy.Files{{Name: "mine.rego", Text: "package csrgate.rules.mine\n" + body}})
 		for i, input := range []string{quiet, quiet, other, other, quiet, other} {
 			denied := false
-			for _, result := range plan.Evaluate(t.Context(), policy.Deny, ast.MustParseTerm(input)) {
+			for _, result := range denials(t, p, "example.com/a", ast.MustParseTerm(input)) {
 				denied = denied || result.Rule.ID == "mine" && result.Message == "no"
 			}
 			if denied != (input == other) {

@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+)
+
+// outputVariable is what a definition binds its messages to.
+const outputVariable = ast.Var("$output")
+
+// definition is a query for some of an output's messages.
+type definition struct {
+	body ast.Body
+	// reads returns the fields of the input that it reads, itself or through helpers.
+	reads func() []*inputField
+}
+
+// wholeOutput returns a definition that stands for all those of an output.
+func (p *Program) wholeOutput(output ast.Ref) *definition {
+	return p.newDefinition(nil, ast.NewTerm(output), p.compiler.GetRulesWithPrefix(output)...)
+}
+
+// singleDefinitions splits an output into its definitions. It returns nil unless each of them only adds messages, as
+// `deny contains MESSAGE if ...` does.
+func (p *Program) singleDefinitions(output ast.Ref) map[*ast.Rule]*definition {
+	definitions := map[*ast.Rule]*definition{}
+	for _, rule := range p.compiler.GetRulesWithPrefix(output) {
+		if rule.Head.RuleKind() != ast.MultiValue || !rule.Module.Package.Path.Extend(rule.Head.Ref()).Equal(output) {
+			return nil
+		}
+		definitions[rule] = p.newDefinition(rule.Body, ast.SetTerm(rule.Head.Key), rule)
+	}
+	return definitions
+}
+
+func (p *Program) newDefinition(conditions ast.Body, messages *ast.Term, rules ...*ast.Rule) *definition {
+	bind := ast.Equality.Expr(messages, ast.NewTerm(outputVariable))
+	bind.Index = len(conditions)
+	return &definition{body: append(slices.Clip(conditions), bind), reads: sync.OnceValue(func() []*inputField { return p.fieldsRead(rules) })}
+}
+
+func (p *Program) fieldsRead(rules []*ast.Rule) (fields []*inputField) {
+	for _, rule := range withHelpers(p.compiler, rules...) {
+		ast.WalkRefs(rule, func(ref ast.Ref) bool {
+			if ref.HasPrefix(ast.InputRootRef) {
+				if field, _ := p.inputFields.descend(ref[1:]); !slices.Contains(fields, field) {
+					fields = append(fields, field)
+				}
+			}
+			return false
+		})
+	}
+	return fields
+}
+
+// lastSilent holds the fields that a definition read when it last gave no message. Rules are pure functions, so it
+// gives none again while those fields keep their values. Most requests have the same usages, key and groups.
+type lastSilent struct{ values atomic.Pointer[[]*ast.Term] }
+
+func (s *lastSilent) matches(d *definition, input *Input) bool {
+	values := s.values.Load()
+	return values != nil && slices.EqualFunc(d.reads(), *values, func(field *inputField, was *ast.Term) bool { return input.whole(field).Equal(was) })
+}
+
+func (s *lastSilent) remember(d *definition, input *Input) {
+	values := make([]*ast.Term, len(d.reads()))
+	for i, field := range d.reads() {
+		values[i] = input.whole(field)
+	}
+	s.values.Store(&values)
+}
+
+// newLastSilent returns an empty lastSilent for each definition of the rules' outputs.
+func newLastSilent(rules []*Rule) map[*definition]*lastSilent {
+	all := map[*definition]*lastSilent{}
+	for _, rule := range rules {
+		for _, q := range rule.queries {
+			for _, d := range q.definitions {
+				all[d] = &lastSilent{}
+			}
+		}
+	}
+	return all
+}
