@@ -3,13 +3,16 @@ package ledger
 import (
 	"context"
 	"errors"
-	"sync/atomic"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
@@ -46,6 +49,11 @@ type Reporter struct {
 	// waiting bounds the reports, and shares their room among callers.
 	waiting fair.Pool[*report]
 	dropped *audit.Drops
+
+	mu sync.Mutex
+	// recorded has the uids of the ledger's entries, and byUID the waiting reports.
+	recorded sets.Set[string]
+	byUID    map[string][]*report
 }
 
 // report is an attempt that waits for its certificate.
@@ -53,7 +61,6 @@ type report struct {
 	namespace, name, uid string
 	attempt              audit.Attempt
 	place                *fair.Item[*report]
-	evicted              atomic.Bool
 }
 
 // NewReporter returns a Reporter, which writes only while Run runs.
@@ -61,7 +68,7 @@ func NewReporter(ledger *issued.Client, cluster kubernetes.Interface, signers Si
 	return &Reporter{
 		ledger: ledger, cluster: cluster, signers: signers,
 		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[*report](250*time.Millisecond, time.Minute)),
-		waiting: fair.Pool[*report]{Capacity: maxReports},
+		waiting: fair.Pool[*report]{Capacity: maxReports}, recorded: sets.New[string](), byUID: map[string][]*report{},
 		dropped: &audit.Drops{Message: "Dropping approvers that wait to be added to the ledger", Counter: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 			Name: "csrgate_ledger_approvals_dropped_total", Help: "Approvals whose approver could not be added to the ledger.",
 		})},
@@ -81,39 +88,87 @@ func (r *Reporter) Record(e audit.Entry) {
 		namespace, name = "", "" // The report then waits only as long as for a deleted CSR.
 	}
 	caller, added := fair.Caller(e.Caller), &report{namespace: namespace, name: name, uid: uid, attempt: audit.AttemptOf(e)}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	place, evicted := r.waiting.Add(caller, 1, added)
 	for _, other := range evicted {
-		other.evicted.Store(true)
+		r.forget(other)
 	}
 	r.dropped.Add(len(evicted))
 	if added.place = place; place == nil {
 		r.dropped.Add(1, "caller", caller)
 		return
 	}
-	r.queue.AddRateLimited(added)
+	if r.byUID[uid] = append(r.byUID[uid], added); r.recorded.Has(uid) {
+		r.queue.Add(added)
+	} else {
+		r.queue.AddAfter(added, audit.SameMoment) // The watch queues it sooner if its entry appears.
+	}
+}
+
+// forget needs Reporter.mu.
+func (r *Reporter) forget(done *report) {
+	r.waiting.Remove(done.place)
+	if r.byUID[done.uid] = slices.DeleteFunc(r.byUID[done.uid], func(other *report) bool { return other == done }); len(r.byUID[done.uid]) == 0 {
+		delete(r.byUID, done.uid)
+	}
+}
+
+func (r *Reporter) isWaiting(report *report) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Contains(r.byUID[report.uid], report)
+}
+
+func (r *Reporter) putEntry(uid string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.recorded.Insert(uid)
+	for _, report := range r.byUID[uid] {
+		r.queue.Add(report)
+	}
+}
+
+func (r *Reporter) removeEntry(uid string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.recorded.Delete(uid)
 }
 
 func isObjectName(name string) bool { return name != "" && len(content.IsPathSegmentName(name)) == 0 }
 
 // Run writes until the context ends.
 func (r *Reporter) Run(ctx context.Context) error {
-	return controller.Loop[*report]{Name: "ledger-reporter", Workers: 2, Queue: r.queue, Reconcile: r.reconcile}.Run(ctx)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		r.ledger.NameWatcher(r.putEntry, r.removeEntry).Run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		return controller.Loop[*report]{Name: "ledger-reporter", Workers: 2, Queue: r.queue, Reconcile: r.reconcile}.Run(ctx)
+	})
+	return group.Wait()
 }
 
 func (r *Reporter) reconcile(ctx context.Context, report *report) (reconcile.Result, error) {
-	if report.evicted.Load() {
+	if !r.isWaiting(report) {
 		return reconcile.Result{}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if err := r.add(ctx, report); err != nil {
-		if time.Since(report.attempt.Time) < maxSigningTime {
+		switch waited := time.Since(report.attempt.Time); {
+		case waited < maxSigningTime && errors.Is(err, errNoEntryYet):
+			return reconcile.Result{RequeueAfter: min(max(waited, audit.SameMoment), maxSleep)}, nil
+		case waited < maxSigningTime:
 			return reconcile.Result{}, err
 		}
 		r.dropped.Counter.Inc()
 		klog.Background().Error(err, "Cannot add an approver to the ledger", "uid", issued.Text(report.uid))
 	}
-	r.waiting.Remove(report.place)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.forget(report)
 	return reconcile.Result{}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
@@ -30,7 +31,10 @@ const (
 var ErrNoLedger = errors.New("the cluster has no ledger of certificates: csrgate's chart installs it")
 
 // Client reads and writes IssuedCertificates.
-type Client struct{ api dynamic.ResourceInterface }
+type Client struct {
+	api      dynamic.ResourceInterface
+	metadata metadata.ResourceInterface
+}
 
 // NewClient prepares to reach the ledger, and asks the cluster nothing yet.
 func NewClient(config *rest.Config) (*Client, error) {
@@ -40,7 +44,12 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{client.Resource(schema.GroupVersionResource{Group: group, Version: version, Resource: resource})}, nil
+	metadataClient, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	certificates := schema.GroupVersionResource{Group: group, Version: version, Resource: resource}
+	return &Client{api: client.Resource(certificates), metadata: metadataClient.Resource(certificates)}, nil
 }
 
 // List returns the certificates that have not expired. Its error may be ErrNoLedger.
@@ -87,6 +96,13 @@ func (c *Client) Watcher(put func(*Certificate), remove func(name string), curre
 	})
 }
 
+// NameWatcher follows only which entries exist. An entry's name is the uid of its CSR.
+func (c *Client) NameWatcher(put, remove func(name string)) *watcher.Watcher {
+	return watcher.New(c.metadata, watcher.Options[*metav1.PartialObjectMetadata]{
+		Resource: resource, Remove: remove, Put: func(name string, _ *metav1.PartialObjectMetadata) { put(name) },
+	})
+}
+
 // Get returns the entry of the CSR with that uid.
 func (c *Client) Get(ctx context.Context, uid string) (*Certificate, error) {
 	object, err := c.api.Get(ctx, uid, metav1.GetOptions{})
@@ -107,14 +123,14 @@ func (c *Client) Create(ctx context.Context, certificate *Certificate) error {
 
 // UpdateStatus stores the status of an entry from Get, and fails with a conflict if the entry has changed since.
 func (c *Client) UpdateStatus(ctx context.Context, certificate *Certificate) error {
-	type metadata struct {
+	type precondition struct {
 		ResourceVersion string `json:"resourceVersion"`
 	}
 	// A patch keeps the fields that a newer release has written.
 	patch, err := json.Marshal(struct {
-		Metadata metadata `json:"metadata"`
-		Status   Status   `json:"status"`
-	}{metadata{certificate.ResourceVersion}, certificate.Status})
+		Metadata precondition `json:"metadata"`
+		Status   Status       `json:"status"`
+	}{precondition{certificate.ResourceVersion}, certificate.Status})
 	if err == nil {
 		_, err = c.api.Patch(ctx, certificate.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	}
