@@ -8,10 +8,13 @@ package csrgate.rules.dns_syntax
 deny contains sprintf("the DNS SAN %q is not a DNS name", [name]) if {
 	input.addresses.names[0]
 	some name in input.addresses.names
-	not regex.match(_pattern, name)
+
+	# reserved-address judges wildcards.
+	not regex.match(`^[a-z0-9_*-]+(\.[a-z0-9_*-]+)*$`, name)
+	not _tolerated(name)
 }
 
-default _pattern := `^[!-~]+$`
-
-# reserved-address judges wildcards.
-_pattern := `^[a-z0-9_*-]+(\.[a-z0-9_*-]+)*$` if input.judgedAs == "kubernetes.io/kubelet-serving"
+_tolerated(name) if {
+	input.judgedAs != "kubernetes.io/kubelet-serving"
+	regex.match(`^[!-~]+$`, name)
+}
