@@ -58,12 +58,12 @@ func inputPaths(facts policy.Dependencies) (paths []string) {
 		facts policy.Dependencies
 		paths []string
 	}{
-		{policy.ApproverFact, []string{"input.approver"}},
-		{policy.NodeFacts, []string{"input.node.exists", "input.node.unreported", "input.node.object", "input.node.records", "input.node.claims"}},
-		{policy.ClusterFacts, []string{"input.cluster"}},
-		{policy.NamespaceFacts, []string{"input.namespace.labels", "input.issuer", "input.grant"}},
-		{policy.AdminFact, []string{"input.admin", "input.roleBindings"}},
-		{policy.RevocationFact, []string{"input.revocations"}},
+		{policy.ApproverFact, []string{"approver"}},
+		{policy.NodeFacts, []string{"node.exists", "node.unreported", "node.object", "node.records", "node.claims"}},
+		{policy.ClusterFacts, []string{"cluster"}},
+		{policy.NamespaceFacts, []string{"namespace.labels", "issuer", "grant"}},
+		{policy.AdminFact, []string{"admin", "roleBindings"}},
+		{policy.RevocationFact, []string{"revocations"}},
 	} {
 		if facts&part.facts != 0 {
 			paths = append(paths, part.paths...)

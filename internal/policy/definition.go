@@ -16,6 +16,8 @@ type definition struct {
 	body ast.Body
 	// reads returns the fields of the input that it reads, itself or through helpers.
 	reads func() []*inputField
+	// selection returns the part of the input that holds those fields.
+	selection func() selection
 }
 
 // wholeOutput returns a definition that stands for all those of an output.
@@ -39,7 +41,11 @@ func (p *Program) singleDefinitions(output ast.Ref) map[*ast.Rule]*definition {
 func (p *Program) newDefinition(conditions ast.Body, messages *ast.Term, rules ...*ast.Rule) *definition {
 	bind := ast.Equality.Expr(messages, ast.NewTerm(outputVariable))
 	bind.Index = len(conditions)
-	return &definition{body: append(slices.Clip(conditions), bind), reads: sync.OnceValue(func() []*inputField { return p.fieldsRead(rules) })}
+	reads := sync.OnceValue(func() []*inputField { return p.fieldsRead(rules) })
+	return &definition{
+		body: append(slices.Clip(conditions), bind), reads: reads,
+		selection: sync.OnceValue(func() selection { return p.inputFields.selecting(reads()) }),
+	}
 }
 
 func (p *Program) fieldsRead(rules []*ast.Rule) (fields []*inputField) {

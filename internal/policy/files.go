@@ -124,6 +124,11 @@ func (f *Files) add(name string, open func() (io.ReadCloser, error)) error {
 	return nil
 }
 
+// rules returns the files that are compiled for decisions.
+func (f Files) rules() Files {
+	return slices.DeleteFunc(slices.Clone(f), func(file File) bool { return file.IsSettings() || file.IsTest() })
+}
+
 func (f Files) size() (size int) {
 	for _, file := range f {
 		size += len(file.Text)

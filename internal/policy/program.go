@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 	"github.com/open-policy-agent/opa/v1/topdown/print"
 	"github.com/open-policy-agent/opa/v1/types"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/csrgate/csrgate/internal/policy/document"
 	"github.com/csrgate/csrgate/policies"
@@ -56,19 +58,10 @@ func Load(files Files, platforms []string) (*Policy, error) {
 func Compile(files Files, debug Debug) (*Program, error) {
 	limitBuiltins()
 	p := &Program{files: files, debug: debug}
-	var err error
-	if p.inputSchema, err = document.LoadSchema(policies.FS, "schemas/input.json"); err != nil {
-		return nil, err
-	}
-	p.inputFields = newInputField(p.inputSchema.Schema, 0, "")
-	if p.settingsSchema, err = document.LoadSchema(policies.FS, "schemas/settings.json"); err != nil {
-		return nil, err
-	}
-	if p.profiles, err = Profiles(); err != nil {
-		return nil, err
-	}
+	var embedded errgroup.Group
+	embedded.Go(p.loadSchemasAndProfiles)
 	modules, err := p.Modules(false)
-	if err != nil {
+	if err := cmp.Or(embedded.Wait(), err); err != nil {
 		return nil, err
 	}
 	p.compiler = p.NewCompiler()
@@ -82,6 +75,28 @@ func Compile(files Files, debug Debug) (*Program, error) {
 	p.readsLargeSettings = mayRead(p.compiler, "data.settings.nodes.inventory") || mayRead(p.compiler, "data.settings.exceptions")
 	p.rules, err = p.findRules(reads)
 	return p, err
+}
+
+// Recompile is Compile for other files. It has nothing to do if they differ from the program's only in their settings.
+func (p *Program) Recompile(files Files) (*Program, error) {
+	if !slices.Equal(files.rules(), p.files.rules()) {
+		return Compile(files, p.debug)
+	}
+	same := *p
+	same.files = files
+	return &same, nil
+}
+
+func (p *Program) loadSchemasAndProfiles() (err error) {
+	if p.inputSchema, err = document.LoadSchema(policies.FS, "schemas/input.json"); err != nil {
+		return err
+	}
+	p.inputFields = newInputField(p.inputSchema.Schema, 0, "")
+	if p.settingsSchema, err = document.LoadSchema(policies.FS, "schemas/settings.json"); err != nil {
+		return err
+	}
+	p.profiles, err = Profiles()
+	return err
 }
 
 // Files returns the policy's own files.
@@ -128,6 +143,7 @@ func BuiltInFiles() (Files, error) {
 
 func parse(files Files, tests bool) (map[string]*ast.Module, error) {
 	modules := map[string]*ast.Module{}
+	options := ast.ParserOptions{ProcessAnnotation: true, Capabilities: ast.CapabilitiesForThisVersion()}
 	size := 0
 	for _, file := range files {
 		if file.IsSettings() || file.IsTest() && !tests {
@@ -139,7 +155,7 @@ func parse(files Files, tests bool) (map[string]*ast.Module, error) {
 		if err := checkMetadata(file); err != nil {
 			return nil, err
 		}
-		module, err := ast.ParseModuleWithOpts(file.Name, file.Text, ast.ParserOptions{ProcessAnnotation: true})
+		module, err := ast.ParseModuleWithOpts(file.Name, file.Text, options)
 		if err != nil {
 			return nil, Explain(err)
 		}

@@ -6,6 +6,7 @@ package policy
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/metrics"
@@ -35,8 +36,10 @@ func (p *Program) newQuery(output ast.Ref) *query {
 type evaluation struct {
 	policy *Policy
 	input  *Input
-	cache  topdown.VirtualCache
-	limits limits
+	// unknown are the fields of the input that the index must not judge by.
+	unknown []*inputField
+	cache   topdown.VirtualCache
+	limits  limits
 }
 
 // run returns the values that make up the query's output. It skips the definitions that OPA's index rules out, and those
@@ -68,13 +71,22 @@ func (e *evaluation) run(ctx context.Context, q *query) (values []*ast.Term, _ e
 	return values, nil
 }
 
+// isRuledOut tells whether the index leaves none of the query's definitions.
+func (e *evaluation) isRuledOut(q *query) bool {
+	if q.index == nil {
+		return false
+	}
+	candidates, err := q.index.Lookup(e)
+	return err == nil && candidates.Empty()
+}
+
 func (e *evaluation) evaluate(ctx context.Context, d *definition) (values []*ast.Term, _ error) {
 	if e.cache == nil {
 		e.cache = topdown.NewVirtualCache()
 	}
 	p := e.policy
 	evaluator := topdown.NewQuery(d.body).WithCompiler(p.compiler).WithStore(p.store).WithTransaction(p.transaction).
-		WithInput(e.input.only(p.inputFields, d.reads())).WithBaseCache(e).WithVirtualCache(e.cache).WithCancel(&e.limits).
+		WithInput(e.input.only(d.selection())).WithBaseCache(e).WithVirtualCache(e.cache).WithCancel(&e.limits).
 		WithStrictBuiltinErrors(true).WithMetrics(metrics.NoOp()).WithPrintHook(p.debug.Print)
 	if p.debug.Tracer != nil {
 		evaluator = evaluator.WithQueryTracer(p.debug.Tracer)
@@ -94,7 +106,11 @@ func (e *evaluation) evaluate(ctx context.Context, d *definition) (values []*ast
 func (e *evaluation) Resolve(ref ast.Ref) (ast.Value, error) {
 	switch ref[0].Value {
 	case ast.InputRootDocument.Value:
-		return e.input.find(ref[1:]), nil
+		field, rest := e.policy.inputFields.descend(ref[1:])
+		if slices.ContainsFunc(e.unknown, field.overlaps) {
+			return nil, ast.UnknownValueErr{}
+		}
+		return e.input.find(field, rest), nil
 	case ast.DefaultRootDocument.Value:
 		return e.Get(ref), nil
 	default:

@@ -88,7 +88,9 @@ func CheckSignerPattern(pattern string) error {
 	return nil
 }
 
-func rulesRoot() ast.Ref { return ast.MustParseRef("data.csrgate.rules") }
+func rulesRoot() ast.Ref {
+	return ast.Ref{ast.DefaultRootDocument, ast.StringTerm("csrgate"), ast.StringTerm("rules")}
+}
 
 func isRulePackage(path ast.Ref) bool {
 	root := rulesRoot()

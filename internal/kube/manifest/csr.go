@@ -3,10 +3,10 @@ package manifest
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"encoding/pem"
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -78,9 +78,9 @@ func (s *Set) keep(c *certificatesv1.CertificateSigningRequest) {
 // checkSpecFields finds a misspelt field, without which the CSR would be judged as asking for less than it does.
 func checkSpecFields(object []byte) error {
 	var c struct {
-		Spec json.RawMessage `json:"spec"`
+		Spec jsontext.Value `json:"spec"`
 	}
-	if err := kjson.Unmarshal(object, &c); err != nil {
+	if err := split(object, &c); err != nil {
 		return err
 	}
 	return checkFieldNames(c.Spec, document.Path{"spec"}, "request", "signerName", "expirationSeconds", "usages", "username", "uid", "groups", "extra")

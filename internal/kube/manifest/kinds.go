@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/csrgate/csrgate/internal/csr"
@@ -61,7 +61,7 @@ func (k kinds) has(kind schema.GroupKind) bool {
 // header is what tells the type of an object or a list.
 type header struct {
 	metav1.TypeMeta
-	Items []json.RawMessage `json:"items"`
+	Items []jsontext.Value `json:"items"`
 }
 
 // itemType tells whether the object is a list, and the type of its items. The API's own lists leave that off each item.
@@ -81,8 +81,8 @@ func (k kinds) checkNearMiss(h *header, object []byte) error {
 		return nil
 	}
 	var shape struct {
-		Metadata json.RawMessage
-		Spec     struct{ Request, SignerName json.RawMessage }
+		Metadata jsontext.Value
+		Spec     struct{ Request, SignerName jsontext.Value }
 	}
 	_ = json.Unmarshal(object, &shape) // What has another shape is no CSR.
 	if h.APIVersion == "" && shape.Metadata == nil && shape.Spec.Request == nil {
@@ -129,8 +129,8 @@ func nearMissError(h *header, meant schema.GroupVersionKind) error {
 
 // checkFieldNames returns an error for a key of the JSON object that is almost one of the known ones.
 func checkFieldNames(object []byte, path document.Path, known ...string) error {
-	var fields map[string]json.RawMessage
-	_ = kjson.Unmarshal(object, &fields) // Decoding the whole object reports a wrong type.
+	var fields map[string]jsontext.Value
+	_ = split(object, &fields) // Decoding the whole object reports a wrong type.
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if meant, near := document.Nearest(name, known); near && !slices.Contains(known, name) {
 			return &fieldError{path.Key(name), fmt.Errorf("is no field: did you mean %q?", meant)}

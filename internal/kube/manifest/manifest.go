@@ -2,16 +2,15 @@
 package manifest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/inventory"
@@ -83,13 +82,13 @@ func (s *Set) add(object []byte, implied metav1.TypeMeta, path document.Path, re
 		report(&fieldError{path, fmt.Errorf("lists are nested deeper than the limit of %d levels", MaxListDepth)})
 		return
 	}
-	addItems := func(items []json.RawMessage, implied metav1.TypeMeta, path document.Path) {
+	addItems := func(items []jsontext.Value, implied metav1.TypeMeta, path document.Path) {
 		for i, item := range items {
 			s.add(item, implied, path.Index(i), report)
 		}
 	}
-	var items []json.RawMessage
-	if object[0] == '[' && kjson.Unmarshal(object, &items) == nil {
+	var items []jsontext.Value
+	if object[0] == '[' && split(object, &items) == nil {
 		addItems(items, metav1.TypeMeta{}, path)
 		return
 	}
@@ -97,7 +96,7 @@ func (s *Set) add(object []byte, implied metav1.TypeMeta, path document.Path, re
 	var err error
 	if object[0] != '{' {
 		err = errNoObject
-	} else if err = kjson.Unmarshal(object, &h); err != nil {
+	} else if err = split(object, &h); err != nil {
 		err = explain(err, object, &header{})
 	} else if itemType, isList := h.itemType(); isList {
 		addItems(h.Items, itemType, path.Key("items"))

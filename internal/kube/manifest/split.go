@@ -1,0 +1,12 @@
+package manifest
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// split decodes the outer layer of an object into parts that stay JSON. It accepts what Kubernetes' decoder does, and is
+// several times as fast.
+func split[Parts any](object []byte, parts *Parts) error {
+	return json.Unmarshal(object, parts, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
