@@ -37,7 +37,7 @@ type protobufMessage interface{ Unmarshal(data []byte) error }
 
 // Watcher returns a watcher that has read nothing yet.
 func (s Source[Object]) Watcher(options Options[Object]) *Watcher {
-	return newWatcher(s.list, s.watch, options)
+	return newWatcher(s.list, s.watch, streamedPageSize, options)
 }
 
 // Get reads one object.

@@ -19,7 +19,8 @@ import (
 	"k8s.io/client-go/tools/pager"
 )
 
-const pageSize = 100
+// A Source holds one object at a time, so its pages are as large as kubectl's. Each page takes a round trip.
+const decodedPageSize, streamedPageSize = 100, 500
 
 // ErrNotRead is the cause in Watcher.Err until the watcher has first succeeded or failed.
 var ErrNotRead = errors.New("not read yet")
@@ -52,6 +53,7 @@ type watchFunc func(ctx context.Context, options metav1.ListOptions) (watch.Inte
 type Watcher struct {
 	resource string
 	selector metav1.ListOptions
+	pageSize int64
 	list     listFunc
 	watch    watchFunc
 	put      func(string, runtime.Object)
@@ -85,13 +87,14 @@ func New[List, Object runtime.Object](client Client[List], options Options[Objec
 		}
 		return metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}, meta.EachListItem(page, each)
 	}
-	return newWatcher(list, client.Watch, options)
+	return newWatcher(list, client.Watch, decodedPageSize, options)
 }
 
-func newWatcher[Object runtime.Object](list listFunc, watch watchFunc, options Options[Object]) *Watcher {
+func newWatcher[Object runtime.Object](list listFunc, watch watchFunc, pageSize int64, options Options[Object]) *Watcher {
 	return &Watcher{
 		resource: options.Resource,
 		selector: metav1.ListOptions{LabelSelector: options.LabelSelector, FieldSelector: options.FieldSelector},
+		pageSize: pageSize,
 		list:     list,
 		watch:    watch,
 		put: func(key string, object runtime.Object) {
@@ -120,7 +123,7 @@ func (w *Watcher) Load(ctx context.Context) error {
 		// The page is returned without its objects, so that the pager does not collect them.
 		return &metav1.List{ListMeta: position}, err
 	})
-	pages.PageSize, pages.FullListIfExpired = pageSize, false
+	pages.PageSize, pages.FullListIfExpired = w.pageSize, false
 	list, _, err := pages.List(ctx, w.selector)
 	if err != nil {
 		return fmt.Errorf("listing %s: %w", w.resource, err)

@@ -3,12 +3,14 @@ package preflight
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/csr/address"
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/inventory"
+	"github.com/csrgate/csrgate/internal/inventory/rbac"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
 )
@@ -32,6 +34,8 @@ type Kubelets struct {
 	keys   cases.Keys
 	// approver is nil unless someone has said who approves.
 	approver *csr.User
+	// clientRequests holds the PKCS#10 request of each node's join, which its renewal can use too. Signing costs more than deciding.
+	clientRequests sync.Map
 }
 
 // NewKubelets judges by the policy. With a nil approver, a request passes if one of its likely approvers could approve it.
@@ -71,7 +75,7 @@ func (k *Kubelets) Decide(ctx context.Context, g *gate.Gate, node *inventory.Nod
 	case Renewal:
 	}
 	var err error
-	if spec.Request, err = k.keys.Sign(subject); err != nil {
+	if spec.Request, err = k.sign(node.Name, purpose, subject); err != nil {
 		return gate.Fault(k.policy, request, err)
 	}
 
@@ -86,6 +90,21 @@ func (k *Kubelets) Decide(ctx context.Context, g *gate.Gate, node *inventory.Nod
 		}
 	}
 	return decisions[0]
+}
+
+func (k *Kubelets) sign(node string, purpose Purpose, subject cases.Request) ([]byte, error) {
+	if purpose == Serving {
+		return k.keys.Sign(subject)
+	}
+	earlier, _ := k.clientRequests.LoadAndDelete(node)
+	if request, ok := earlier.([]byte); ok {
+		return request, nil
+	}
+	request, err := k.keys.Sign(subject)
+	if err == nil {
+		k.clientRequests.Store(node, request)
+	}
+	return request, err
 }
 
 func (k *Kubelets) approvers(signer string) []csr.User {
@@ -122,5 +141,5 @@ func sampleUsers(subjects *policy.Subjects, usual csr.User) (users []csr.User) {
 }
 
 func authenticated(name string, groups ...string) csr.User {
-	return csr.User{Username: name, Groups: append(groups, "system:authenticated")}
+	return csr.User{Username: name, Groups: append(groups, rbac.AuthenticatedGroup)}
 }

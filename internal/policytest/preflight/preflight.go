@@ -171,6 +171,7 @@ func (c *checker) tryNodes(ctx context.Context, sample []inventory.Facts) error 
 		return err
 	}
 	samples, from := sampleNodes(c.policy, sample)
+	ownApproving := slices.ContainsFunc(c.policy.Rules(), func(rule *policy.Rule) bool { return rule.Gives(policy.Approve) && !rule.BuiltIn() })
 	for _, purpose := range []Purpose{Renewal, Join, Serving} {
 		// Nothing tells whom a rule of the policy's own expects to approve serving requests.
 		counts := func(rule *policy.Rule) bool {
@@ -187,7 +188,8 @@ func (c *checker) tryNodes(ctx context.Context, sample []inventory.Facts) error 
 				subject = fmt.Sprintf("the %s request of a Node", purpose)
 			}
 			refused.add(name, c.judge(ctx, subject, func() gate.Decision {
-				d := kubelets.Decide(ctx, &gate.Gate{Inventory: factsFor(s, purpose), WeighEvidence: true}, s.Node, purpose)
+				// Approving rules run only to find errors. Only the settings can make a built-in one fail, which one node will show.
+				d := kubelets.Decide(ctx, &gate.Gate{Inventory: factsFor(s, purpose), WeighEvidence: ownApproving || refused.of == 0}, s.Node, purpose)
 				if from == fromCluster {
 					redact(d.Violations, d.Warnings, d.Awaits)
 				}

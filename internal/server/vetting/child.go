@@ -78,7 +78,7 @@ func runChild(ctx context.Context, r request) (o outcome) {
 	child := exec.CommandContext(ctx, self, Command)
 	child.Stdin, child.Stdout, child.SysProcAttr = bytes.NewReader(encoded), &output, endsWithParent()
 	// One thread leaves the replica a processor, and the soft limit has garbage collected before the hard one is met.
-	child.Env = []string{"GOMAXPROCS=1", "GOGC=100", fmt.Sprintf("GOMEMLIMIT=%d", MaxBytes*2/3)}
+	child.Env = []string{"GOMAXPROCS=1", "GOGC=400", fmt.Sprintf("GOMEMLIMIT=%d", MaxBytes*2/3)}
 	runtime.LockOSThread() // The thread must outlive the child.
 	err = child.Run()
 	runtime.UnlockOSThread()

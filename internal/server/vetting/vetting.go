@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,6 +35,10 @@ var (
 // Vetter compiles one policy at a time, which bounds the memory of a replica and its child together.
 type Vetter struct {
 	slot *semaphore.Weighted
+	// compiled is the last proposal that the child compiled, and program returns the last one that this process did.
+	// The slot guards both.
+	compiled *Proposal
+	program  func() (*policy.Program, error)
 
 	mu sync.Mutex
 	// loading says that Load holds the slot or waits for it.
@@ -42,8 +47,12 @@ type Vetter struct {
 	interrupt context.CancelCauseFunc
 }
 
-// New returns a Vetter.
-func New() *Vetter { return &Vetter{slot: semaphore.NewWeighted(1), interrupt: func(error) {}} }
+// New returns a Vetter. It starts to compile the built-in rules, which need no vetting, and are all that most policies have.
+func New() *Vetter {
+	builtIn := sync.OnceValues(func() (*policy.Program, error) { return policy.Compile(nil, policy.Debug{}) })
+	go func() { _, _ = builtIn() }()
+	return &Vetter{slot: semaphore.NewWeighted(1), program: builtIn, interrupt: func(error) {}}
+}
 
 // Load compiles a policy in the child and, if that works, in this process. It interrupts a review, and so never waits for one.
 // Only one call may run at a time.
@@ -53,12 +62,36 @@ func (v *Vetter) Load(ctx context.Context, files policy.Files, platforms []strin
 	if err := v.slot.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer v.slot.Release(1)
-	if o := runChild(ctx, request{Proposal: Proposal{Files: files, Platforms: platforms}}); o.err != nil {
-		return nil, o.err
+	defer func() {
+		go func() {
+			debug.FreeOSMemory() // The next child needs the room.
+			v.slot.Release(1)
+		}()
+	}()
+	// The replica that has reviewed an edit is about to load the same files.
+	if last := v.compiled; last == nil || !slices.Equal(last.Files, files) || !slices.Equal(last.Platforms, platforms) {
+		if o := v.runChild(ctx, request{Proposal: Proposal{Files: files, Platforms: platforms}}); o.err != nil {
+			return nil, o.err
+		}
 	}
-	defer debug.FreeOSMemory() // The next child needs the room.
-	return load(files, platforms)
+	program, err := v.program()
+	if err == nil {
+		program, err = program.Recompile(files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.program = func() (*policy.Program, error) { return program, nil }
+	return program.Configure(platforms)
+}
+
+// runChild needs the slot.
+func (v *Vetter) runChild(ctx context.Context, r request) outcome {
+	o := runChild(ctx, r)
+	if o.Compiled {
+		v.compiled = &Proposal{Files: r.Files, Platforms: r.Platforms}
+	}
+	return o
 }
 
 func (v *Vetter) setLoading(loading bool) {
@@ -106,7 +139,7 @@ func (v *Vetter) review(ctx context.Context, proposal Proposal) outcome {
 		interrupt(errInterrupted)
 	}
 	v.mu.Unlock()
-	o := runChild(ctx, request{Proposal: proposal, Until: deadline.Add(-time.Second)})
+	o := v.runChild(ctx, request{Proposal: proposal, Until: deadline.Add(-time.Second)})
 	if errors.Is(context.Cause(ctx), errInterrupted) && !o.Tried && o.Refusal == "" {
 		o.err = errInterrupted
 	}
