@@ -11,7 +11,7 @@ import (
 	"github.com/csrgate/csrgate/internal/cli"
 )
 
-// gcPercent is above Go's 100, because csrgate keeps little and allocates much. Otherwise the garbage collector would run
+// gcPercent is above Go's 100, because a command keeps little and allocates much. Otherwise the garbage collector would run
 // every hundred decisions.
 const gcPercent = 200
 

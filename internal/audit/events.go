@@ -3,10 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,24 +12,19 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
-	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/fair"
 	"github.com/csrgate/csrgate/internal/gate"
-	"github.com/csrgate/csrgate/internal/kube/watcher"
 )
 
 const (
 	// The urgent queue holds 4,096 batches, or fewer if they hold lines of the log.
 	batchBytes, maxQueuedBytes = 2 << 10, 8 << 20
-	// A caller counts as confirmed for confirmedTime after the API server had a CSR that it described.
-	confirmedTime, maxConfirmedCallers = time.Hour, 1024
 	// maxDeferred holds the Events of a large backlog. Offer may fill only a quarter of it.
 	maxDeferred = 20480
 	// maxDeferral is the longest that an Event waits for a burst of approvals to end.
@@ -56,8 +48,6 @@ const (
 	tooLarge  = "too-large"
 )
 
-var errUnconfirmed = errors.New("the API server has no such CSR")
-
 // Batch is a group of Events that are queued together.
 type Batch struct {
 	Events []Event
@@ -74,27 +64,6 @@ type Batch struct {
 	posted time.Time
 }
 
-// Claim is what a review said of a CSR.
-type Claim struct {
-	// Namespaced says that the review was of a CertificateRequest, and so that Batch.CSR is NAMESPACE/NAME.
-	Namespaced bool
-	UID        string
-	Caller     string
-	// Spec is zero if the review was cut short.
-	Spec [sha256.Size]byte
-}
-
-func specDigest(o *csr.Object) (digest [sha256.Size]byte) {
-	if len(o.Spec.Request) == 0 {
-		return digest
-	}
-	s := o.Spec
-	if s.IssuerRef != nil { // An external issuer's signer is not in the stored request.
-		s.SignerName = fmt.Sprint(*s.IssuerRef, s.IsCA)
-	}
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %s", s.SignerName, s.Username, s.Groups, s.Usages, s.Request))
-}
-
 // Events queues Events and writes them in the background. client-go's recorders are not used, because they merge and
 // drop Events. The approver's Events are deferred during a burst of approvals, since each costs the API server about
 // as much as an approval.
@@ -104,7 +73,9 @@ type Events struct {
 	dropped     map[string]*Drops
 	confirmed   *cache.LRUExpireCache
 	unconfirmed prometheus.Counter
-	errorLog    rate.Sometimes
+	// watched is nil unless this replica watches the requests.
+	watched  atomic.Pointer[WatchedRequests]
+	errorLog rate.Sometimes
 
 	lastApproval, lastPost, reviewsPauseAt atomic.Pointer[time.Time]
 
@@ -203,11 +174,6 @@ func (e *Events) isClosing() bool {
 	default:
 		return false
 	}
-}
-
-func (e *Events) isConfirmed(caller string) bool {
-	_, confirmed := e.confirmed.Get(caller)
-	return confirmed
 }
 
 // PostApproval defers the Event of an approval that has just been made, or counts it as dropped. It never waits.
@@ -344,29 +310,6 @@ func (e *Events) drop(batch Batch, cause string, keysAndValues ...any) {
 	if batch.Dropped != nil {
 		batch.Dropped()
 	}
-}
-
-// confirm checks that the API server has the CSR that the review described, with the same uid and spec.
-func (e *Events) confirm(ctx context.Context, batch Batch) error {
-	namespace, name := "", batch.CSR
-	if batch.Claim.Namespaced {
-		namespace, name, _ = strings.Cut(batch.CSR, "/")
-	}
-	if name == "" || len(content.IsPathSegmentName(name))+len(content.IsPathSegmentName(namespace)) > 0 {
-		return errUnconfirmed
-	}
-	stored, err := watcher.GetRequest(ctx, e.client, namespace, name)
-	if apierrors.IsNotFound(err) {
-		return errUnconfirmed
-	} else if err != nil {
-		return err
-	}
-	claim := batch.Claim
-	if string(stored.UID) != claim.UID || claim.Spec != [sha256.Size]byte{} && claim.Spec != specDigest(csr.FromKubernetes(stored)) {
-		return errUnconfirmed
-	}
-	e.confirmed.Add(claim.Caller, nil, confirmedTime)
-	return nil
 }
 
 // retry repeats a call for as long as an API server takes to restart, unless the error is permanent.

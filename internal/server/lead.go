@@ -42,7 +42,10 @@ func (r *replica) leaderTasks() []leaderTask {
 		Auditor:  r.auditor,
 		Registry: r.registry,
 	}
-	tasks := []leaderTask{func() controller.Controller { return lookback.New(lookBack) }}
+	tasks := []leaderTask{
+		func() controller.Controller { return lookback.New(lookBack) },
+		func() controller.Controller { return r.auditor.Events.NewWatchedRequests() },
+	}
 	if r.AutoApprove {
 		a := approver.New(approver.Options{
 			Client: r.cluster.Client, Namespace: r.Namespace, Facts: r.cluster, Revocations: r.cluster.Revocations, Store: r.cluster.Store,

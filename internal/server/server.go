@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -29,12 +27,8 @@ import (
 	"github.com/csrgate/csrgate/webhook"
 )
 
-const (
-	// flushTime is how long a stopping replica goes on writing its queued Events.
-	flushTime = 10 * time.Second
-	// defaultMemoryLimit is the GOMEMLIMIT that the chart derives from its default memory limit.
-	defaultMemoryLimit = 144 << 20
-)
+// flushTime is how long a stopping replica goes on writing its queued Events.
+const flushTime = 10 * time.Second
 
 // Options configure a replica.
 type Options struct {
@@ -82,9 +76,7 @@ type replica struct {
 
 // Run serves until the context ends, and then stops gracefully.
 func Run(ctx context.Context, options Options) error {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(defaultMemoryLimit)
-	}
+	tuneRuntime()
 	cluster, err := kube.Connect(options.Config, options.MachinesConfig)
 	if err != nil {
 		return err
