@@ -11,7 +11,6 @@ import (
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -20,39 +19,23 @@ import (
 	"github.com/csrgate/csrgate/test/controlplane"
 )
 
-const manyGrants, manyNamespaces = 1000, 5000
-
 // certificateRequests compares an allowed CertificateRequest with an allowed serving request, on the same replica.
-// It comes last, because it replaces the gate. After the section scale, the cluster has its larger number of Nodes.
-func (b *bench) certificateRequests(ctx context.Context) (err error) {
-	if err := errors.Join(b.growTo(ctx, max(b.nodes, usualNodes)), b.gate.Remove(ctx), b.cluster.InstallCertManagerCRDs(ctx)); err != nil {
-		return err
-	}
-	if b.gate, err = b.cluster.InstallGate(ctx, controlplane.GateOptions{Values: "certManager: {enabled: true}"}); err != nil {
-		return err
-	}
-	b.csrgate.process, b.csrgate.address = b.gate.Replica().Process, b.gate.Replica().Address
+func (b *bench) certificateRequests(ctx context.Context) error {
 	if err := b.cluster.Admin.Apply(ctx, "{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: internal}, spec: {ca: {secretName: ca}}}"); err != nil {
 		return err
 	}
 	fmt.Printf("\nCertificateRequests, allowed, beside serving requests: %d Nodes, median of %d rounds.\n", b.nodes, b.rounds)
-	return errors.Join(b.compareKinds(ctx, 1, 0, 1), b.compareKinds(ctx, manyGrants, 1, manyNamespaces))
+	return errors.Join(b.compareKinds(ctx, 1), b.compareKinds(ctx, teams), b.gate.SetPolicy(ctx, nil))
 }
 
-// compareKinds adds namespaces to the existing ones, and measures under a policy with that many grants.
-func (b *bench) compareKinds(ctx context.Context, grants, existing, namespaces int) error {
-	teamOf := func(i int) string { return fmt.Sprintf("team-%d", i%namespaces%grants) }
-	namespaceOf := func(i int) string { return fmt.Sprintf("%s-app-%d", teamOf(i), i%namespaces) }
+// compareKinds measures under a policy with a grant for each of that many teams, on requests from their namespaces.
+func (b *bench) compareKinds(ctx context.Context, grants int) error {
 	var settings strings.Builder
 	settings.WriteString("signers:\n  clusterissuers.cert-manager.io/internal:\n    maxDuration: 2160h\n    grants:\n")
 	for i := range grants {
-		fmt.Fprintf(&settings, "    - {name: %[1]s, to: {namespaces: [%[1]s-*]}, dnsNames: [\"*.{namespace}.%[1]s.example.com\"]}\n", teamOf(i))
+		fmt.Fprintf(&settings, "    - {name: %[1]s, to: {namespaces: [%[1]s-*]}, dnsNames: [\"*.{namespace}.%[1]s.example.com\"]}\n", teamName(i))
 	}
-	err := inParallel(namespaces-existing, func(i int) error {
-		_, err := b.cluster.Admin.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespaceOf(existing + i)}}, metav1.CreateOptions{})
-		return err
-	})
-	if err := errors.Join(err, b.gate.SetPolicy(ctx, map[string]string{policy.SettingsFile: settings.String()}), b.restart(ctx), b.beConfirmed(ctx)); err != nil {
+	if err := errors.Join(b.gate.SetPolicy(ctx, map[string]string{policy.SettingsFile: settings.String()}), b.restart(ctx), b.beConfirmed(ctx)); err != nil {
 		return err
 	}
 	serving, err := b.newWorkload(ctx, servingAllowed())
@@ -65,7 +48,8 @@ func (b *bench) compareKinds(ctx context.Context, grants, existing, namespaces i
 	}
 	reviews := make([][]byte, len(servingReviews))
 	if err := inParallel(len(reviews), func(i int) (err error) {
-		reviews[i], err = certificateRequestReview(namespaceOf(i), "web."+namespaceOf(i)+"."+teamOf(i)+".example.com")
+		granted := i - i%teams + i%grants
+		reviews[i], err = certificateRequestReview(namespaceName(granted), "web."+namespaceName(granted)+"."+teamName(granted)+".example.com")
 		return err
 	}); err != nil {
 		return err
@@ -88,8 +72,8 @@ func (b *bench) compareKinds(ctx context.Context, grants, existing, namespaces i
 	}
 	cpu := func(f figures) float64 { return micros(f.cpu) }
 	peak, err := peakMiB(b.csrgate.process.PID())
-	fmt.Printf("Grants %d, namespaces %d: CPU (µs) CertificateRequest / serving = %s; %.0f API calls in %d decisions; peak %.0f MiB\n",
-		grants, namespaces, ratio(median(own, cpu), median(yardstick, cpu)), reads, b.rounds*serving.perRound, peak)
+	fmt.Printf("Grants %d: CPU (µs) CertificateRequest / serving = %s; %.0f API calls in %d decisions; peak %.0f MiB\n",
+		grants, ratio(median(own, cpu), median(yardstick, cpu)), reads, b.rounds*serving.perRound, peak)
 	return err
 }
 

@@ -17,8 +17,8 @@ func (b *bench) decisions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nDecisions: %d Nodes, %d connections, serving reviews of %d bytes, median of %d rounds. Each cell is csrgate / OPA = ratio.\n",
-		b.nodes, connections, len(reviews[0]), b.rounds)
+	fmt.Printf("\nDecisions: %d Nodes, %d namespaces and role bindings, %d connections, serving reviews of %d bytes, median of %d rounds. Each cell is csrgate / OPA = ratio.\n",
+		b.nodes, namespaces, connections, len(reviews[0]), b.rounds)
 	fmt.Printf("%-22s %-22s %-24s %-24s %-24s %s\n", "", "CPU (µs)", "decisions/s", "p50 (µs)", "p99 (µs)", "idle handler's CPU (µs)")
 	for _, k := range kinds() {
 		w, err := b.newWorkload(ctx, k)

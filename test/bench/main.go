@@ -61,14 +61,15 @@ func run(ctx context.Context, rounds int, chosen []string) error {
 		{true, b.startServers},
 		{wanted("revocations"), b.revocations},
 		{wanted("scale"), func(ctx context.Context) error { return b.scale(ctx, 50) }},
-		{wanted("decisions") || wanted("entrypoints") || wanted("scale"), func(ctx context.Context) error { return b.growTo(ctx, usualNodes) }},
+		{!slices.Equal(chosen, []string{"revocations"}), b.addTenants},
+		{!slices.Equal(chosen, []string{"revocations"}), func(ctx context.Context) error { return b.growTo(ctx, usualNodes) }},
 		{wanted("decisions"), b.decisions},
 		{wanted("entrypoints"), b.entrypoints},
+		{wanted("certificaterequests"), b.certificateRequests},
 		{wanted("scale"), func(ctx context.Context) error { return b.scale(ctx, usualNodes) }},
 		{wanted("scale"), b.heavyPolicy},
 		{wanted("scale"), b.heartbeats},
 		{wanted("scale"), func(ctx context.Context) error { return b.scale(ctx, 10*usualNodes) }},
-		{wanted("certificaterequests"), b.certificateRequests},
 	}
 	for _, step := range steps {
 		if step.wanted {

@@ -30,7 +30,10 @@ type server struct {
 }
 
 func (b *bench) startServers(ctx context.Context) (err error) {
-	if b.gate, err = b.cluster.InstallGate(ctx, controlplane.GateOptions{}); err != nil {
+	if err := b.cluster.InstallCertManagerCRDs(ctx); err != nil {
+		return err
+	}
+	if b.gate, err = b.cluster.InstallGate(ctx, controlplane.GateOptions{Values: "certManager: {enabled: true}"}); err != nil {
 		return err
 	}
 	replica := b.gate.Replica()

@@ -51,16 +51,17 @@ func kinds() []kind {
 		{name: "node client, allowed", allowed: true, request: func(i int) (controlplane.User, controlplane.Request) {
 			return controlplane.Kubelet(nodeName(i)), controlplane.NodeClientRequest(nodeName(i))
 		}},
-		{name: "client, allowed", allowed: true, callsAPI: true, request: func(i int) (controlplane.User, controlplane.Request) {
-			return controlplane.Person("dev"), controlplane.ClientRequest(fmt.Sprintf("dev-%d", i), "developers")
-		}},
 		{name: "serving, refused", callsAPI: true, request: unreported},
 		{name: "the same, just filed", callsAPI: true, justFiled: true, request: unreported},
 		{name: "node client, refused", callsAPI: true, request: func(i int) (controlplane.User, controlplane.Request) {
 			return bootstrapper, controlplane.NodeClientRequest(nodeName(i))
 		}},
 		{name: "client, refused", callsAPI: true, request: func(i int) (controlplane.User, controlplane.Request) {
-			return controlplane.Person("dev"), controlplane.ClientRequest(fmt.Sprintf("system:dev-%d", i), "developers")
+			return controlplane.Person("dev"), controlplane.ClientRequest("system:"+developerName(i), "developers")
+		}},
+		// Last, because a minute later the replica asks what has become of these CSRs, for the ledger.
+		{name: "client, allowed", allowed: true, callsAPI: true, request: func(i int) (controlplane.User, controlplane.Request) {
+			return controlplane.Person("dev"), controlplane.ClientRequest(developerName(i), "developers")
 		}},
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +41,8 @@ type GateOptions struct {
 	Flags []string
 	// APIServer is the URL at which replicas reach the API server, for tests that put a proxy in between.
 	APIServer string
+	// RoundTrip is added to the calls of the replicas to the API server, and to those of the API server to the replicas.
+	RoundTrip time.Duration
 }
 
 // Gate is a release of the chart whose replicas are local processes. A cluster has room for one at a time.
@@ -55,6 +59,8 @@ type Gate struct {
 	flags   []string
 	pod     corev1.PodSpec
 	service service
+	// uplink is nil unless it delays the replicas' calls.
+	uplink *service
 
 	mutex    sync.Mutex
 	replicas []*Replica
@@ -70,7 +76,7 @@ func (c *Cluster) InstallGate(ctx context.Context, options GateOptions) (*Gate, 
 	if g.Manifest, err = g.render(ctx, options); err != nil {
 		return nil, err
 	}
-	if g.service, err = startService(g.addresses); err != nil {
+	if g.service, err = startService(g.addresses, options.RoundTrip); err != nil {
 		return nil, err
 	}
 	if err := g.install(ctx, options); err != nil {
@@ -94,7 +100,16 @@ func (g *Gate) install(ctx context.Context, options GateOptions) error {
 	if err != nil {
 		return err
 	}
-	g.Account = g.cluster.newClient(&rest.Config{Host: cmp.Or(options.APIServer, g.cluster.URL), BearerToken: token.Status.Token})
+	apiServer := cmp.Or(options.APIServer, g.cluster.URL)
+	if options.RoundTrip > 0 {
+		backends := []string{strings.TrimPrefix(apiServer, "https://")}
+		uplink, err := startService(func() []string { return backends }, options.RoundTrip)
+		if err != nil {
+			return err
+		}
+		g.uplink, apiServer = &uplink, "https://"+uplink.Addr().String()
+	}
+	g.Account = g.cluster.newClient(&rest.Config{Host: apiServer, BearerToken: token.Status.Token})
 	if err := g.cluster.CA.Issue(User{Name: GateName}, GateHost, loopback).Write(filepath.Join(g.CertDir, "tls.crt"), filepath.Join(g.CertDir, "tls.key")); err != nil {
 		return err
 	}
@@ -121,6 +136,9 @@ func (g *Gate) Remove(ctx context.Context) error {
 		replica.Kill()
 	}
 	_ = g.service.Close()
+	if g.uplink != nil {
+		_ = g.uplink.Close()
+	}
 	return errors.Join(
 		g.cluster.Admin.Delete(ctx, g.Manifest),
 		// The next gate's replicas would wait for the leader's Lease to run out.

@@ -1,6 +1,6 @@
 // Command backlog times the clearing of a backlog beside a yardstick, in one run on a real control plane.
 //
-//	go run ./test/bench/backlog [-rounds 3] [-scale 10]
+//	go run ./test/bench/backlog [-rounds 5] [-scale 10]
 package main
 
 import (
@@ -17,7 +17,7 @@ import (
 )
 
 func main() {
-	rounds := flag.Int("rounds", 3, "how many rounds of the small backlog to take the median of")
+	rounds := flag.Int("rounds", 5, "how many rounds of the small backlog to take the median of")
 	scale := flag.Int("scale", 10, "how many times as large the second backlog is, or 0 for none")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -49,11 +49,12 @@ func run(ctx context.Context, rounds, scale int) error {
 // compare has each way clear the same backlog, in alternating rounds. The first is the yardstick.
 func (b *backlog) compare(ctx context.Context, rounds int) error {
 	ways := []way{
-		{"8 writers, no webhook", nil, b.writers},
 		{"8 writers, through the webhook", &controlplane.GateOptions{Settings: settings}, b.writers},
-		{"serve --auto-approve from its start, no webhook", &controlplane.GateOptions{Settings: settings, Values: approverAlone}, b.autoApprove},
-		{"the same, through the webhook", approving(), b.autoApprove},
-		{"the same, on DNS records in place of ranges", approvingByDNS(b.dns), b.autoApprove},
+		{"8 writers, no webhook", nil, b.writers},
+		{"serve --auto-approve from its start, no webhook", &controlplane.GateOptions{Settings: settings, Values: approverAlone}, startReplica},
+		{"the same, through the webhook", approving(), startReplica},
+		{"the same, 10 ms from the API server", approvingFromAfar(), startReplica},
+		{"through the webhook, on DNS in place of ranges", approvingByDNS(b.dns), startReplica},
 		{"csrgate approve --all, through the webhook", &controlplane.GateOptions{Settings: settings}, b.command},
 	}
 	times := make([][]time.Duration, len(ways))

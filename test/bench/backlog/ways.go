@@ -9,19 +9,19 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
+	"k8s.io/apimachinery/pkg/watch"
+	certificatesv1 "k8s.io/client-go/kubernetes/typed/certificates/v1"
 	"k8s.io/client-go/rest"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/csrgate/csrgate/test/controlplane"
 )
 
-const (
-	fastestApproval = 200 * time.Microsecond
-	approverAlone   = "{approver: {enabled: true}, webhook: {enabled: false}}"
-)
+const approverAlone = "{approver: {enabled: true}, webhook: {enabled: false}}"
 
 // way is one way to approve the good CSRs.
 type way struct {
@@ -33,6 +33,12 @@ type way struct {
 
 func approving() *controlplane.GateOptions {
 	return &controlplane.GateOptions{Settings: settings, Values: "approver: {enabled: true}"}
+}
+
+func approvingFromAfar() *controlplane.GateOptions {
+	options := approving()
+	options.RoundTrip = 10 * time.Millisecond
+	return options
 }
 
 // approvingByDNS has the same ranges, which then only refuse. Each bare host name takes two lookups.
@@ -56,42 +62,73 @@ func (b *backlog) time(ctx context.Context, w way) (_ time.Duration, err error) 
 	if err := b.refill(ctx); err != nil {
 		return 0, err
 	}
+	approvals, err := b.watchGoodCSRs(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer approvals.Stop()
 	started := time.Now()
-	if err := w.clear(ctx, gate); err != nil {
+	group, clearing := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.clear(clearing, gate) })
+	group.Go(func() error { return b.awaitApprovals(clearing, approvals) })
+	if err := group.Wait(); err != nil {
 		return 0, err
 	}
 	return time.Since(started), b.verify(ctx)
 }
 
+// watchGoodCSRs gives every way the same signal of its end, at the same cost.
+func (b *backlog) watchGoodCSRs(ctx context.Context) (watch.Interface, error) {
+	client, err := protobufClient(b.cluster.Admin)
+	if err != nil {
+		return nil, err
+	}
+	latest, err := client.List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	return client.Watch(ctx, metav1.ListOptions{LabelSelector: goodLabel, ResourceVersion: latest.ResourceVersion})
+}
+
+func (b *backlog) awaitApprovals(ctx context.Context, approvals watch.Interface) error {
+	left := b.good
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	_, err := watchtools.UntilWithoutRetry(ctx, approvals, func(event watch.Event) (bool, error) {
+		if request, ok := event.Object.(*controlplane.CSR); ok && controlplane.Approved(request) {
+			left--
+		}
+		return left == 0, nil
+	})
+	if err != nil {
+		return fmt.Errorf("%d CSRs were not approved: %w", left, err)
+	}
+	return nil
+}
+
+func protobufClient(as *controlplane.Client) (certificatesv1.CertificateSigningRequestInterface, error) {
+	config := rest.CopyConfig(as.Config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	client, err := certificatesv1.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return client.CertificateSigningRequests(), nil
+}
+
 // writers do the least there is to do: they have the good CSRs at hand, and judge nothing.
 func (b *backlog) writers(ctx context.Context, _ *controlplane.Gate) error {
-	config := rest.CopyConfig(b.cluster.As(controlplane.Approver("alice")).Config)
-	config.ContentType = runtime.ContentTypeProtobuf
-	client, err := kubernetes.NewForConfig(config)
+	client, err := protobufClient(b.cluster.As(controlplane.Approver("alice")))
 	if err != nil {
 		return err
 	}
 	return eachOf(0, b.good, func(i int) error {
-		_, err := client.CertificatesV1().CertificateSigningRequests().UpdateApproval(ctx, b.pending[i].Name, controlplane.WithApproval(b.pending[i]), metav1.UpdateOptions{})
+		_, err := client.UpdateApproval(ctx, b.pending[i].Name, controlplane.WithApproval(b.pending[i]), metav1.UpdateOptions{})
 		return err
 	})
 }
 
-func (b *backlog) autoApprove(ctx context.Context, gate *controlplane.Gate) error {
-	if err := gate.Replica().Start(); err != nil {
-		return err
-	}
-	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline) && ctx.Err() == nil; {
-		approved, _ := gate.Replica().Metric(ctx, "csrgate_auto_approved_total") // It fails until the replica listens.
-		left := b.good - int(approved)
-		if left <= 0 {
-			return nil
-		}
-		// A scrape is work for the replica, so the next waits for less time than those that are left can take.
-		time.Sleep(max(5*time.Millisecond, time.Duration(left)*fastestApproval))
-	}
-	return fmt.Errorf("gave up on the approver, which last logged:\n%s", gate.Replica().Tail())
-}
+func startReplica(_ context.Context, gate *controlplane.Gate) error { return gate.Replica().Start() }
 
 func (b *backlog) command(ctx context.Context, _ *controlplane.Gate) error {
 	binary, err := b.cluster.Binary()
