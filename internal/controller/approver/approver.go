@@ -10,7 +10,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
-	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
@@ -27,12 +26,7 @@ import (
 	"github.com/csrgate/csrgate/internal/inventory"
 )
 
-const (
-	workers = 16
-	// Handshakes and DNS lookups have workers of their own, so that a slow kubelet or name server delays no other approval.
-	handshakeWorkers = 64
-	lookupWorkers    = 32
-)
+const workers = 16
 
 // Facts answers questions about a cluster, as a kube.Cluster does.
 type Facts interface {
@@ -97,9 +91,9 @@ type Controller struct {
 	// Relist asks for every request to be Put again. It must be set before the first Put, and must not block.
 	Relist func()
 
-	self                               csr.User
-	queue, handshakeQueue, lookupQueue *queue
-	handshakes                         *cache.LRUExpireCache
+	self                csr.User
+	queue               *queue
+	handshakes, lookups *fetcher
 	// listed is closed once every CSR that exists has been Put.
 	listed     chan struct{}
 	markListed func()
@@ -117,7 +111,7 @@ type Controller struct {
 func (a *Approver) NewController() *Controller {
 	listed := make(chan struct{})
 	return &Controller{
-		Approver: a, queue: newQueue(), handshakeQueue: newQueue(), lookupQueue: newQueue(), handshakes: cache.NewLRUExpireCache(maxHandshakes),
+		Approver: a, queue: newQueue(), handshakes: newHandshakeFetcher(), lookups: newDNSFetcher(),
 		listed: listed, markListed: sync.OnceFunc(func() { close(listed) }),
 		pending: map[string]*pending{}, byNode: map[string]sets.Set[*pending]{}, joins: newJoins(),
 		bound: bound{kept: fair.Pool[*pending]{Capacity: maxPending, EvictOldest: true}},
@@ -134,8 +128,8 @@ func (c *Controller) Run(ctx context.Context) error {
 			Name: "approver", Workers: workers, Queue: c.queue, Reconcile: c.reconcile,
 			Sources: []source.TypedSource[*pending]{source.TypedFunc[*pending](c.watchFacts)},
 		},
-		{Name: "kubelet-handshake", Workers: handshakeWorkers, Queue: c.handshakeQueue, Reconcile: c.reconcileHandshake},
-		{Name: "dns-lookup", Workers: lookupWorkers, Queue: c.lookupQueue, Reconcile: c.reconcileLookup},
+		c.loopOf(c.handshakes),
+		c.loopOf(c.lookups),
 	} {
 		group.Go(func() error { return loop.Run(ctx) })
 	}

@@ -47,9 +47,8 @@ type pending struct {
 	// reportAt is when it may next get an AwaitingEvidence Event.
 	reportAt time.Time
 
-	// handshake is the one that it waits for, and lookup its latest. Either is stale if it began before staleBefore.
-	handshake   *approval.Handshake
-	lookup      *lookup
+	// fetch is the last one that it has waited for. A result is stale if its fetch began before staleBefore.
+	fetch       *fetch
 	staleBefore time.Time
 }
 

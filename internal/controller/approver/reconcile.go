@@ -53,7 +53,7 @@ func (c *Controller) reconcile(ctx context.Context, p *pending) (reconcile.Resul
 func (c *Controller) approveOrReport(ctx context.Context, p *pending) error {
 	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
 	defer cancel()
-	cached, kubelets, resolver, gone := c.begin(p)
+	cached, evidence, gone := c.begin(p)
 	inForce := c.Policies.Current()
 	if gone || !actsOn(inForce.Plan(p.Signer)) {
 		return nil
@@ -66,7 +66,7 @@ func (c *Controller) approveOrReport(ctx context.Context, p *pending) error {
 		return err
 	}
 	r := gate.Request{CSR: csr.FromKubernetes(request), Approver: c.self, Time: time.Now()}
-	d := c.decide(ctx, inForce, r, kubelets, resolver)
+	d := c.decide(ctx, inForce, r, evidence)
 	if grounds := c.groundsToDeny(ctx, inForce, r, &d); len(grounds) > 0 {
 		return c.deny(ctx, p, request, r, &d, grounds)
 	}
@@ -77,10 +77,8 @@ func (c *Controller) approveOrReport(ctx context.Context, p *pending) error {
 			c.LogEvidence(r, &d)
 		}
 		return err
-	case resolver.missing != nil:
-		return c.requestLookup(p, resolver.missing)
-	case kubelets.missing != nil:
-		return c.requestHandshake(p, kubelets.missing)
+	case evidence.missing != nil:
+		return c.requestFetch(p, evidence.missing)
 	case !d.Approvable && c.Facts.Err() == nil:
 		c.reportWaiting(p, r.CSR, &d, whatIsMissing(&d))
 	}
@@ -98,7 +96,7 @@ func (c *Controller) postpone(p *pending) bool {
 }
 
 // begin notes the start of a reconcile, and returns what the reconcile needs of the CSR's guarded fields.
-func (c *Controller) begin(p *pending) (cached []byte, kubelets *cachedKubelets, resolver *cachedResolver, gone bool) {
+func (c *Controller) begin(p *pending) (cached []byte, evidence *cachedEvidence, gone bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// A recheck needs a new handshake and lookup. One from the second half of its wait will do, so that duplicates share it.
@@ -106,7 +104,7 @@ func (c *Controller) begin(p *pending) (cached []byte, kubelets *cachedKubelets,
 		p.staleBefore = recently
 	}
 	p.dirty, p.checkedAt = false, time.Now()
-	return p.cached, &cachedKubelets{controller: c, notBefore: p.staleBefore}, &cachedResolver{last: p.lookup, notBefore: p.staleBefore}, p.gone
+	return p.cached, &cachedEvidence{controller: c, notBefore: p.staleBefore}, p.gone
 }
 
 func (c *Controller) read(ctx context.Context, p *pending, cached []byte) (*watcher.CSR, error) {
@@ -133,8 +131,8 @@ func (n cachedNodes) Lookup(ctx context.Context, q inventory.Query) (inventory.F
 	return n.Inventory.Lookup(ctx, q)
 }
 
-func (c *Controller) decide(ctx context.Context, inForce *policy.Policy, r gate.Request, kubelets gate.Kubelets, resolver gate.Resolver) gate.Decision {
-	g := gate.Gate{Inventory: cachedNodes{c.Facts}, Authorizer: c.Facts, Revocations: c.Revocations, Kubelets: kubelets, Resolver: resolver, WeighEvidence: true}
+func (c *Controller) decide(ctx context.Context, inForce *policy.Policy, r gate.Request, evidence *cachedEvidence) gate.Decision {
+	g := gate.Gate{Inventory: cachedNodes{c.Facts}, Authorizer: c.Facts, Revocations: c.Revocations, Kubelets: evidence, Resolver: evidence, WeighEvidence: true}
 	d := g.Decide(ctx, inForce, r)
 	if d.Approvable && inForce.Plan(d.Signer).JudgedAs == csr.NodeClientSigner {
 		// A Node that the cache has not seen yet would look free to take, and there may be no webhook to notice.
@@ -210,7 +208,7 @@ func (c *Controller) resultOf(p *pending, err error) (reconcile.Result, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case p.gone, errors.Is(err, errHandshakePending), errors.Is(err, errLookupPending):
+	case p.gone, errors.Is(err, errNotFetched):
 		return reconcile.Result{}, nil
 	case err == nil, errors.Is(err, errSettled), apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		// After these errors, the watch is about to report what someone else did to the CSR.
