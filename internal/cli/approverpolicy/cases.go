@@ -16,8 +16,12 @@ import (
 	"github.com/csrgate/csrgate/internal/policytest/cases"
 )
 
-// maxCasesPerPolicy keeps the case file readable when a policy is bound in many namespaces.
-const maxCasesPerPolicy = 3
+const (
+	// maxCasesPerPolicy keeps the case file readable when a policy is bound in many namespaces.
+	maxCasesPerPolicy = 3
+	// Only the first grants of a signer get cases that must be refused, since each refusal is compared with all its grants.
+	maxGrantsWithRefusals = 50
+)
 
 // casesFile makes up a request for each grant, and variants of it that must be refused. It also returns a sentence for
 // each such request that the policy does not approve.
@@ -37,7 +41,7 @@ func casesFile(ctx context.Context, p *policy.Policy, bySigner map[string][]impo
 	}
 	for _, signer := range slices.Sorted(maps.Keys(bySigner)) {
 		count := map[string]int{}
-		for _, g := range bySigner[signer] {
+		for i, g := range bySigner[signer] {
 			if count[g.origin]++; count[g.origin] > maxCasesPerPolicy {
 				continue
 			}
@@ -47,6 +51,8 @@ func casesFile(ctx context.Context, p *policy.Policy, bySigner map[string][]impo
 				return nil, nil, err
 			} else if objection != "" {
 				refused = append(refused, fmt.Sprintf("The grant %s has no case, because a request that was made up for it is refused: %s", g.Name, objection))
+				continue
+			} else if i >= maxGrantsWithRefusals {
 				continue
 			}
 			// A variant is left out if another grant allows it.

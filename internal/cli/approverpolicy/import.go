@@ -64,16 +64,12 @@ func Import(ctx context.Context, documents []document.Document) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	rule, err := files.ReadFile("files/" + ruleFile)
-	if err != nil {
-		return nil, err
-	}
-	p, err := policy.Load(policy.Files{{Name: ruleFile, Text: string(rule)}, {Name: policy.SettingsFile, Text: string(settings)}}, nil)
+	written, p, err := initialize.Imported(settings, files, ruleFile)
 	if err != nil {
 		return nil, err
 	}
 	cases, refused, err := casesFile(ctx, p, bySigner)
-	result.Files = []initialize.File{{Name: policy.SettingsFile, Content: settings}, {Name: ruleFile, Content: rule}, {Name: "cases.yaml", Content: cases}}
+	result.Files = append(written, initialize.File{Name: "cases.yaml", Content: cases})
 	result.Differences = slices.Concat(result.Differences, refused, []string{
 		"csrgate's built-in rules apply too. For example, key-strength refuses a weak key that the original allowed.",
 		"A request that fits no grant stays pending, where the original denied it. To deny it, set deny: true on its signer.",

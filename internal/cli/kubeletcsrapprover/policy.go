@@ -5,7 +5,6 @@ import (
 	"embed"
 
 	"github.com/csrgate/csrgate/internal/cli/initialize"
-	"github.com/csrgate/csrgate/internal/policy"
 )
 
 const ruleFile = "kubelet_csr_approver.rego"
@@ -15,16 +14,11 @@ var files embed.FS
 
 // Files returns a policy that approves nothing unattended that the original would not, with cases that pass.
 func (c *Config) Files(ctx context.Context) ([]initialize.File, error) {
-	settings := c.Settings()
-	rule, err := files.ReadFile("files/" + ruleFile)
+	written, p, err := initialize.Imported(c.Settings(), files, ruleFile)
 	if err != nil {
 		return nil, err
 	}
-	p, err := policy.Load(policy.Files{{Name: ruleFile, Text: string(rule)}, {Name: policy.SettingsFile, Text: string(settings)}}, nil)
-	if err != nil {
-		return nil, err
-	}
-	return []initialize.File{{Name: policy.SettingsFile, Content: settings}, {Name: ruleFile, Content: rule}, {Name: casesFile, Content: c.cases(ctx, p)}}, nil
+	return append(written, initialize.File{Name: casesFile, Content: c.cases(ctx, p)}), nil
 }
 
 // Ranges returns the prefixes as text, or none if they cover every IP.

@@ -30,6 +30,7 @@ func (in *inspection) checkReach(ctx context.Context) {
 				"check that its admission plugin ValidatingAdmissionWebhook is on, and that the platform does not exempt this namespace from webhooks")
 			return
 		}
+		// The API server names the webhook that refused or failed only in its message, and it may be someone else's.
 		if strings.Contains(err.Error(), fmt.Sprintf("admission webhook %q denied", probeEntry)) {
 			in.Reached = true
 			break

@@ -2,11 +2,11 @@ package issued
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -153,13 +153,13 @@ func encode(certificate *Certificate) (*unstructured.Unstructured, error) {
 
 func decode(object *unstructured.Unstructured) (*Certificate, error) {
 	certificate := &Certificate{}
-	encoded, err := object.MarshalJSON()
+	object.SetManagedFields(nil)
+	encoded, err := json.Marshal(object.Object)
 	if err == nil {
 		err = json.Unmarshal(encoded, certificate)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", kind, object.GetName(), err)
 	}
-	certificate.ManagedFields = nil
 	return certificate, nil
 }
