@@ -1,6 +1,6 @@
 // Command bench measures csrgate beside a yardstick, in one run on a real control plane. It needs Linux.
 //
-//	go run ./test/bench [decisions] [scale] [entrypoints] [revocations] [certificaterequests]
+//	go run ./test/bench [decisions] [scale] [entrypoints] [revocations] [certificaterequests] [commands]
 package main
 
 import (
@@ -45,6 +45,8 @@ func main() {
 
 func run(ctx context.Context, rounds int, chosen []string) error {
 	wanted := func(section string) bool { return len(chosen) == 0 || slices.Contains(chosen, section) }
+	// The other sections have control planes of their own.
+	large := slices.ContainsFunc([]string{"decisions", "entrypoints", "certificaterequests", "scale"}, wanted)
 	cluster, err := controlplane.Start(ctx, controlplane.Options{NoControllerManager: true})
 	if err != nil {
 		return err
@@ -60,9 +62,10 @@ func run(ctx context.Context, rounds int, chosen []string) error {
 	}{
 		{true, b.startServers},
 		{wanted("revocations"), b.revocations},
+		{wanted("commands"), b.commands},
 		{wanted("scale"), func(ctx context.Context) error { return b.scale(ctx, 50) }},
-		{!slices.Equal(chosen, []string{"revocations"}), b.addTenants},
-		{!slices.Equal(chosen, []string{"revocations"}), func(ctx context.Context) error { return b.growTo(ctx, usualNodes) }},
+		{large, b.addTenants},
+		{large, func(ctx context.Context) error { return b.growTo(ctx, usualNodes) }},
 		{wanted("decisions"), b.decisions},
 		{wanted("entrypoints"), b.entrypoints},
 		{wanted("certificaterequests"), b.certificateRequests},

@@ -29,7 +29,7 @@ type server struct {
 	judges bool
 }
 
-func (b *bench) startServers(ctx context.Context) (err error) {
+func (b *bench) startGate(ctx context.Context) (err error) {
 	if err := b.cluster.InstallCertManagerCRDs(ctx); err != nil {
 		return err
 	}
@@ -38,7 +38,13 @@ func (b *bench) startServers(ctx context.Context) (err error) {
 	}
 	replica := b.gate.Replica()
 	b.csrgate = &server{process: replica.Process, address: replica.Address, path: func(string) string { return "/approval?timeout=10s" }, judges: true}
+	return nil
+}
 
+func (b *bench) startServers(ctx context.Context) error {
+	if err := b.startGate(ctx); err != nil {
+		return err
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
