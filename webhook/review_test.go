@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/randfill"
 
 	"github.com/csrgate/csrgate/internal/csr"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // readLikeKubernetes sends a review, and compares what the webhook read with what Kubernetes' own types hold of it.
@@ -47,7 +48,7 @@ func readLikeKubernetes(t *testing.T, a *approval) {
 // spelt makes no difference between nil and empty.
 func spelt(object *csr.Object, approver csr.User) string {
 	spec := object.Spec
-	return fmt.Sprintf("%q %q %q %q %s %q %q", object.Metadata, spec.Request, spec.SignerName, spec.Usages, must(json.Marshal(spec.ExpirationSeconds)), spec.User, approver)
+	return fmt.Sprintf("%q %q %q %q %s %q %q", object.Metadata, spec.Request, spec.SignerName, spec.Usages, must.Get(json.Marshal(spec.ExpirationSeconds)), spec.User, approver)
 }
 
 func call(t *testing.T, r *rig, body []byte) *admissionv1.AdmissionResponse {

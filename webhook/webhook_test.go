@@ -25,19 +25,13 @@ import (
 	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 	"github.com/csrgate/csrgate/webhook"
 )
 
 const reviewUID = "review-1"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-var defaults = sync.OnceValue(func() *policy.Policy { return must(policy.Load(nil, nil)) })
+var defaults = sync.OnceValue(func() *policy.Policy { return must.Get(policy.Load(nil, nil)) })
 
 // approval is the review, in Kubernetes' own types, of alice's approval of a client certificate.
 type approval struct {
@@ -49,7 +43,7 @@ func approvalFor(commonName string) *approval {
 	pending := &certificatesv1.CertificateSigningRequest{
 		ObjectMeta: metav1.ObjectMeta{Name: "csr-1", UID: "uid-1"},
 		Spec: certificatesv1.CertificateSigningRequestSpec{
-			Request:    must(cases.Keys{}.Sign(cases.Request{CommonName: cases.Names{commonName}})),
+			Request:    must.Get(cases.Keys{}.Sign(cases.Request{CommonName: cases.Names{commonName}})),
 			SignerName: csr.ClientSigner, Usages: []certificatesv1.KeyUsage{"client auth"}, Username: "bob",
 		},
 	}
@@ -79,8 +73,8 @@ func (a *approval) with(change func(*approval)) *approval {
 
 func (a *approval) encode() []byte {
 	request := a.request
-	request.Object, request.OldObject = runtime.RawExtension{Object: a.new}, runtime.RawExtension{Raw: must(json.Marshal(a.old))}
-	return must(json.Marshal(admissionv1.AdmissionReview{Request: &request}))
+	request.Object, request.OldObject = runtime.RawExtension{Object: a.new}, runtime.RawExtension{Raw: must.Get(json.Marshal(a.old))}
+	return must.Get(json.Marshal(admissionv1.AdmissionReview{Request: &request}))
 }
 
 // paddedTo makes the review exactly that large, in a field that csrgate does not read.
@@ -143,7 +137,7 @@ func post(t *testing.T, server *httptest.Server, path string, body io.Reader) *a
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	response, err := server.Client().Do(must(http.NewRequestWithContext(ctx, http.MethodPost, server.URL+path, body)))
+	response, err := server.Client().Do(must.Get(http.NewRequestWithContext(ctx, http.MethodPost, server.URL+path, body)))
 	if err != nil {
 		t.Errorf("no answer, which approves where the webhook fails open: %v", err)
 		return &admissionv1.AdmissionResponse{}
@@ -156,7 +150,7 @@ func post(t *testing.T, server *httptest.Server, path string, body io.Reader) *a
 func answerIn(t *testing.T, response *http.Response) *admissionv1.AdmissionResponse {
 	t.Helper()
 	var review admissionv1.AdmissionReview
-	err := json.Unmarshal(must(io.ReadAll(response.Body)), &review)
+	err := json.Unmarshal(must.Get(io.ReadAll(response.Body)), &review)
 	if err != nil || response.StatusCode != http.StatusOK || response.Header.Get("Content-Type") != "application/json" ||
 		review.GroupVersionKind() != admissionv1.SchemeGroupVersion.WithKind("AdmissionReview") || review.Response == nil {
 		t.Errorf("no proper answer: %s, %v, %v", response.Status, review, err)
@@ -242,7 +236,7 @@ func TestTheAnswerTellsTheApproverAndTheAuditLog(t *testing.T) {
 	} {
 		t.Run(c.outcome, func(t *testing.T) {
 			r := newRig()
-			r.policy = must(policy.Load(policy.Files{{Name: policy.SettingsFile, Text: c.settings}}, nil))
+			r.policy = must.Get(policy.Load(policy.Files{{Name: policy.SettingsFile, Text: c.settings}}, nil))
 			got := r.review(t, "/approval", approvalFor("system:\x1b[2J\n").with(func(a *approval) { a.new.Name = "\r" + strings.Repeat("n", 9000) }).encode())
 			finding := got.AuditAnnotations[c.key]
 			want := map[string]string{"outcome": c.outcome, "policy": r.policy.Hash, c.key: finding}

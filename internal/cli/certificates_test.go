@@ -9,17 +9,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // issuedLine is a certificate's line as the release 0.1 wrote it, for a CSR of the tutorial's log.
 func issuedLine(n int, subject, approved, notAfter, more string) string {
 	return fmt.Sprintf(`{"format":"csrgate.issued.v1","time":%[3]q,"csr":"csr-%[1]d","uid":"6f1c2a54-0d3e-4b7a-9c11-%012[1]d",`+
 		`"signer":"kubernetes.io/kube-apiserver-client","requester":%[2]s,"approved":%[3]q,"serial":"0A","keySHA256":"ab","subject":%[2]s,`+
-		`"notBefore":%[3]q,"notAfter":%[4]q%[5]s}`+"\n", n, must(json.Marshal(subject)), approved, notAfter, more)
+		`"notBefore":%[3]q,"notAfter":%[4]q%[5]s}`+"\n", n, must.Get(json.Marshal(subject)), approved, notAfter, more)
 }
 
 func TestCertificatesFromLogs(t *testing.T) {
-	log := string(must(os.ReadFile("../../docs/policy-authors/tutorial/decisions.log"))) +
+	log := string(must.Get(os.ReadFile("../../docs/policy-authors/tutorial/decisions.log"))) +
 		issuedLine(1, "CN=carol", "2027-01-01T09:00:00Z", "2200-01-01T00:00:00Z", `,"breaks":["no-ca"]`) +
 		issuedLine(2, "CN=dave", "2027-01-01T09:07:00Z", "2200-01-01T00:00:00Z", "") +
 		issuedLine(9, "CN=erin", "2020-03-01T00:00:00Z", "2021-03-01T00:00:00Z", `,"names":["erin.example.com"]`)
@@ -65,7 +67,7 @@ func TestARequestersTextNeverBecomesAFormula(t *testing.T) {
 		log.WriteString(issuedLine(n, name.String(), "2027-01-01T09:00:00Z", "2200-01-01T00:00:00Z", ""))
 	}
 	printed := piped(t, log.String(), "certificates", "-f", "-", "-o", "csv").want(0).stdout
-	records := must(csv.NewReader(strings.NewReader(printed)).ReadAll())
+	records := must.Get(csv.NewReader(strings.NewReader(printed)).ReadAll())
 	if len(records) != count+1 {
 		t.Fatalf("%d records, want a header and %d", len(records), count)
 	}

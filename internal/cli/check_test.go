@@ -11,6 +11,7 @@ import (
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 func TestCheckReadsWhatPeopleHave(t *testing.T) {
@@ -76,7 +77,7 @@ func TestCheckReadsWhatPeopleHave(t *testing.T) {
 		}.dir(t)))
 	})
 	t.Run("a directory that also holds a policy, its schemas and cases", func(t *testing.T) {
-		dir := files{"cluster.json": asList(objects...), "more.yaml": string(must(os.ReadFile("testdata/v1/cases.yaml")))}.dir(t)
+		dir := files{"cluster.json": asList(objects...), "more.yaml": string(must.Get(os.ReadFile("testdata/v1/cases.yaml")))}.dir(t)
 		csrgate(t, "init", dir).want(0)
 		wantRead(t, csrgate(t, "check", "-o", "json", "-f", dir, "--policy", dir))
 	})
@@ -165,9 +166,9 @@ func TestCheckNodesJudgesWhatEachNodeWillFile(t *testing.T) {
 }
 
 func TestAProfileAllowsItsPlatformAndNobodyElse(t *testing.T) {
-	for _, profile := range must(policy.Profiles()) {
+	for _, profile := range must.Get(policy.Profiles()) {
 		dir := files{"settings.yaml": "profiles: [" + profile.Name + "]"}.dir(t)
-		for _, c := range must(cases.OfProfile(profile.Name)) {
+		for _, c := range must.Get(cases.OfProfile(profile.Name)) {
 			t.Run(c.Name, func(t *testing.T) {
 				t.Parallel()
 				c.Request.Key = "" // RSA keys take long, and no profile asks.
@@ -186,7 +187,7 @@ func TestAProfileAllowsItsPlatformAndNobodyElse(t *testing.T) {
 
 func TestCheckFindsOpenShiftInAMustGather(t *testing.T) {
 	dir := files{
-		"csr.json":     objectsOf(&must(cases.OfProfile("openshift"))[0])[0],
+		"csr.json":     objectsOf(&must.Get(cases.OfProfile("openshift"))[0])[0],
 		"version.yaml": "apiVersion: config.openshift.io/v1\nkind: ClusterVersion\nmetadata: {name: version}\n",
 	}.dir(t)
 	csrgate(t, "check", "-f", dir).want(0, "profiles: openshift")

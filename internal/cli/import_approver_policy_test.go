@@ -6,10 +6,12 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 func TestImportApproverPolicy(t *testing.T) {
-	source := string(must(os.ReadFile("testdata/approver-policy.yaml")))
+	source := string(must.Get(os.ReadFile("testdata/approver-policy.yaml")))
 	t.Run("it lists what it leaves out, and passes its own cases", func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "policy")
 		piped(t, source, "import", "approver-policy", "-f", "-", dir).

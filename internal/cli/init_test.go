@@ -8,6 +8,7 @@ import (
 
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/policies"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 func TestInitMakesAPolicyThatPassesAtOnce(t *testing.T) {
@@ -16,22 +17,22 @@ func TestInitMakesAPolicyThatPassesAtOnce(t *testing.T) {
 	csrgate(t, "test", "--min-coverage", "100", dir).want(0, "2 passed, 0 failed").without("warning")
 
 	t.Run("its settings are the defaults", func(t *testing.T) {
-		got, want := must(policy.Load(must(policy.ReadDir(dir)), nil)), must(policy.Load(nil, nil))
+		got, want := must.Get(policy.Load(must.Get(policy.ReadDir(dir)), nil)), must.Get(policy.Load(nil, nil))
 		if asJSON(got.Settings) != asJSON(want.Settings) {
 			t.Errorf("got %s\nwant %s", asJSON(got.Settings), asJSON(want.Settings))
 		}
 	})
 	t.Run("its YAML files point editors to schemas that are there", func(t *testing.T) {
 		for _, name := range []string{"settings", "cases"} {
-			first, _, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(dir, name+".yaml")))), "\n")
+			first, _, _ := strings.Cut(string(must.Get(os.ReadFile(filepath.Join(dir, name+".yaml")))), "\n")
 			path := strings.TrimPrefix(first, "# yaml-language-server: $schema=")
-			if got, err := os.ReadFile(filepath.Join(dir, path)); err != nil || string(got) != string(must(policies.FS.ReadFile("schemas/"+name+".json"))) {
+			if got, err := os.ReadFile(filepath.Join(dir, path)); err != nil || string(got) != string(must.Get(policies.FS.ReadFile("schemas/"+name+".json"))) {
 				t.Errorf("%s.yaml starts with %q: %v", name, first, err)
 			}
 		}
 	})
 	t.Run("its rule refuses no platform", func(t *testing.T) {
-		mine := string(must(os.ReadFile(filepath.Join(dir, "own_groups.rego"))))
+		mine := string(must.Get(os.ReadFile(filepath.Join(dir, "own_groups.rego"))))
 		csrgate(t, "test", files{"own_groups.rego": mine, "settings.yaml": allProfiles}.dir(t)).want(0).without("warning")
 	})
 }
@@ -40,10 +41,10 @@ func TestInitLeavesAPolicyAlone(t *testing.T) {
 	dir := files{"cases.yaml": "mine", "schemas/input.json": "old"}.dir(t)
 	csrgate(t, "init", dir).want(2, "cases.yaml exists, so nothing was written")
 	csrgate(t, "init", dir, "--schemas-only").want(0)
-	if left := must(os.ReadDir(dir)); len(left) != 2 || string(must(os.ReadFile(filepath.Join(dir, "cases.yaml")))) != "mine" {
+	if left := must.Get(os.ReadDir(dir)); len(left) != 2 || string(must.Get(os.ReadFile(filepath.Join(dir, "cases.yaml")))) != "mine" {
 		t.Errorf("the directory now has %v", left)
 	}
-	if string(must(os.ReadFile(filepath.Join(dir, "schemas/input.json")))) == "old" {
+	if string(must.Get(os.ReadFile(filepath.Join(dir, "schemas/input.json")))) == "old" {
 		t.Error("the schemas are still the old ones")
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // outcome is what a command did.
@@ -69,14 +70,6 @@ func (o outcome) decisions() (all []gate.Decision) {
 	return all
 }
 
-// must is for the set-up of tests, which cannot fail unless they are wrong.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // files maps names, with slashes, to their text.
 type files map[string]string
 
@@ -102,7 +95,9 @@ func rule(body string) string { return "package csrgate.rules.mine\n" + body + "
 func savings() map[string]func(string) string {
 	crlf := func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") }
 	utf16 := func(order unicode.Endianness) func(string) string {
-		return func(s string) string { return must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf(s))) }
+		return func(s string) string {
+			return must.Get(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(crlf(s)))
+		}
 	}
 	return map[string]func(string) string{
 		"as it is":               func(s string) string { return s },
@@ -132,13 +127,13 @@ func servingCase(name, ip string) *cases.Case {
 }
 
 func stage(c *cases.Case) cases.Prepared {
-	return must(cases.NewRunner(must(policy.Load(nil, nil))).Prepare(c))
+	return must.Get(cases.NewRunner(must.Get(policy.Load(nil, nil))).Prepare(c))
 }
 
 // saved returns a case's CSR as the API server would.
 func saved(prepared cases.Prepared) *certificatesv1.CertificateSigningRequest {
 	c := &certificatesv1.CertificateSigningRequest{TypeMeta: metav1.TypeMeta{APIVersion: "certificates.k8s.io/v1", Kind: "CertificateSigningRequest"}}
-	if err := json.Unmarshal(must(json.Marshal(prepared.Request.CSR)), c); err != nil {
+	if err := json.Unmarshal(must.Get(json.Marshal(prepared.Request.CSR)), c); err != nil {
 		panic(err)
 	}
 	return c
@@ -154,9 +149,9 @@ func objectsOf(c *cases.Case) []string {
 	return objects
 }
 
-func asJSON[T any](value T) string { return string(must(json.Marshal(value))) }
+func asJSON[T any](value T) string { return string(must.Get(json.Marshal(value))) }
 
-func asYAML(object string) string { return string(must(yaml.JSONToYAML([]byte(object)))) }
+func asYAML(object string) string { return string(must.Get(yaml.JSONToYAML([]byte(object)))) }
 
 func asList(objects ...string) string {
 	return `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(objects, ",\n") + "]}\n"

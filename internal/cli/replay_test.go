@@ -17,6 +17,7 @@ import (
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // logged returns the line that a replica writes for the case under the defaults.
@@ -27,7 +28,7 @@ func logged(t *testing.T, c *cases.Case, edits ...func(*audit.Entry)) string {
 	for _, edit := range edits {
 		edit(&entry)
 	}
-	return string(must(audit.Line(entry))) + "\n"
+	return string(must.Get(audit.Line(entry))) + "\n"
 }
 
 func TestReplay(t *testing.T) {
@@ -114,7 +115,7 @@ func TestReplayReportsAChangeWhileTheLogIsStillOpen(t *testing.T) {
 	}()
 	defer time.AfterFunc(time.Minute, func() { stdout.CloseWithError(errors.New("nothing was printed")) }).Stop()
 
-	must(io.WriteString(log, logged(t, clientCase("csr-admin", "system:admin"))))
+	must.Get(io.WriteString(log, logged(t, clientCase("csr-admin", "system:admin"))))
 	if first, err := bufio.NewReader(printed).ReadString('\n'); err != nil || !strings.Contains(first, "was refused, now warned") {
 		t.Errorf("got %q, %v", first, err)
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 const bobsCase = `cases:
@@ -43,7 +45,7 @@ func TestTheFirstReleasesFilesOpenHoweverTheyAreSaved(t *testing.T) {
 			t.Parallel()
 			again := files{}
 			for _, name := range []string{"settings.yaml", "cases.yaml", "decisions.log"} {
-				again[name] = save(string(must(os.ReadFile("testdata/v1/" + name))))
+				again[name] = save(string(must.Get(os.ReadFile("testdata/v1/" + name))))
 			}
 			dir := again.dir(t)
 			csrgate(t, "test", dir).want(0, "5 passed, 0 failed")

@@ -20,24 +20,18 @@ import (
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/csr/address"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func objectWith(request []byte) *csr.Object {
 	return &csr.Object{Spec: csr.Spec{SignerName: csr.ClientSigner, Request: request}}
 }
 
-func described(r cases.Request) []byte { return must(cases.Keys{}.Sign(r)) }
+func described(r cases.Request) []byte { return must.Get(cases.Keys{}.Sign(r)) }
 
 // crafted signs what a case cannot describe.
 func crafted(template x509.CertificateRequest) []byte {
-	return csr.EncodeRequest(must(x509.CreateCertificateRequest(nil, &template, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))))
+	return csr.EncodeRequest(must.Get(x509.CreateCertificateRequest(nil, &template, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))))
 }
 
 func extended(extensions ...pkix.Extension) []byte {
@@ -76,13 +70,13 @@ func readings() []reading {
 		csr.Parsed{DNSNames: []string{"a.example.com"}, IPAddresses: []string{"fd00::1"}},
 	}, {
 		"IPv4 in sixteen bytes is IPv4",
-		extended(pkix.Extension{Id: asn1.ObjectIdentifier{2, 5, 29, 17}, Value: must(asn1.Marshal([]asn1.RawValue{
+		extended(pkix.Extension{Id: asn1.ObjectIdentifier{2, 5, 29, 17}, Value: must.Get(asn1.Marshal([]asn1.RawValue{
 			{Class: asn1.ClassContextSpecific, Tag: 7, Bytes: net.IPv4(127, 0, 0, 1)},
 		}))}),
 		csr.Parsed{IPAddresses: []string{"127.0.0.1"}},
 	}, {
 		"SANs that Go's parser passes over are seen",
-		extended(must(pki.MarshalSANs(pki.GeneralNames{
+		extended(must.Get(pki.MarshalSANs(pki.GeneralNames{
 			UniformResourceIdentifiers: []string{"spiffe://a/b"},
 			RFC822Names:                []string{"a@example.com"},
 			OtherNames:                 []pki.OtherName{{TypeID: asn1.ObjectIdentifier{1, 2, 3}, Value: asn1.RawValue{Class: asn1.ClassContextSpecific, IsCompound: true, Bytes: asn1.NullBytes}}},
@@ -95,11 +89,11 @@ func readings() []reading {
 		},
 	}, {
 		"a CA is seen in both extensions",
-		extended(must(pki.MarshalBasicConstraints(true, nil)), must(pki.MarshalKeyUsage(x509.KeyUsageCertSign|x509.KeyUsageCRLSign))),
+		extended(must.Get(pki.MarshalBasicConstraints(true, nil)), must.Get(pki.MarshalKeyUsage(x509.KeyUsageCertSign|x509.KeyUsageCRLSign))),
 		csr.Parsed{IsCA: true, KeyUsages: []string{"cert sign", "crl sign"}},
 	}, {
 		"constraints that ask for no CA give none",
-		extended(must(pki.MarshalBasicConstraints(false, nil))),
+		extended(must.Get(pki.MarshalBasicConstraints(false, nil))),
 		csr.Parsed{},
 	}, {
 		"the first block counts, whatever text is around it",
@@ -141,7 +135,7 @@ func TestKeysAreDescribed(t *testing.T) {
 		"Ed25519 256": described(cases.Request{Key: "ed25519"}),
 		"unknown 0":   csr.EncodeRequest([]byte(strings.ReplaceAll(string(block.Bytes), ed25519ID, ed448ID))),
 	} {
-		facts := must(csr.Parse(objectWith(request)))
+		facts := must.Get(csr.Parse(objectWith(request)))
 		if got := fmt.Sprint(facts.KeyAlgorithm, " ", facts.KeyBits); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -166,7 +160,7 @@ func TestAnUnreadableCSRIsAnErrorThatNamesTheCause(t *testing.T) {
 		{"a subject part that rules could not see", request(namedBy(asn1.RawValue{Tag: 28, Bytes: []byte("\x00\x00\x00a")})), "2.5.4.3"},
 		{"broken constraints", request(extended(pkix.Extension{Id: pki.OIDExtensionBasicConstraints, Value: []byte{1}})), "2.5.29.19"},
 		{"a broken key usage", request(extended(pkix.Extension{Id: pki.OIDExtensionKeyUsage, Value: []byte{1}})), "2.5.29.15"},
-		{"constraints given twice", request(extended(must(pki.MarshalBasicConstraints(true, nil)), must(pki.MarshalBasicConstraints(false, nil)))), "duplicate"},
+		{"constraints given twice", request(extended(must.Get(pki.MarshalBasicConstraints(true, nil)), must.Get(pki.MarshalBasicConstraints(false, nil)))), "duplicate"},
 		{"too many bytes", request(append(namedBy("a"), make([]byte, csr.MaxRequestBytes)...)), "limit of 131072"},
 		{"too many SANs", request(described(cases.Request{DNSNames: numbered(csr.MaxSANs), EmailAddresses: []string{"a@b"}})), "257 SANs, over the limit of 256"},
 		{"too many subject parts", request(described(cases.Request{Organizations: numbered(csr.MaxSubjectParts + 1)})), "65 subject parts, over the limit of 64"},
@@ -225,7 +219,7 @@ func TestFactsKeepNoKeyPastedBesideTheRequestAndLeaveTheCSRAlone(t *testing.T) {
 	const secret = "-----BEGIN PRIVATE KEY-----\nc2VjcmV0\n-----END PRIVATE KEY-----\n"
 	object := objectWith(append(namedBy("a"), secret...))
 	object.Metadata.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: secret, "team": "a"}
-	facts := must(csr.Parse(object))
+	facts := must.Get(csr.Parse(object))
 	if !reflect.DeepEqual(facts.Object.Metadata.Annotations, map[string]string{"team": "a"}) || facts.Object.Spec.Request != nil {
 		t.Errorf("the facts hold %+v", facts.Object)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +11,7 @@ import (
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/inventory"
 	"github.com/csrgate/csrgate/internal/policy"
+	"github.com/csrgate/csrgate/test/must"
 	"github.com/csrgate/csrgate/webhook"
 )
 
@@ -24,30 +24,20 @@ func (encodingRecorder) Record(entry audit.Entry) { _, _ = audit.Line(entry) }
 //
 //	go test ./test/bench -bench Handler -cpuprofile cpu.pprof
 func BenchmarkHandler(b *testing.B) {
-	must := func(err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
 	store := inventory.NewStore()
 	for i := range usualNodes {
-		encoded, err := json.Marshal(node(i))
-		must(err)
-		must(store.Add(node(i).GroupVersionKind(), encoded))
+		store.SetNode(inventory.NewNode(node(i)))
 	}
-	defaults, err := policy.Load(nil, nil)
-	must(err)
+	defaults := must.Get(policy.Load(nil, nil))
 	handler := webhook.New(webhook.Options{Gate: &gate.Gate{Inventory: store}, Policy: func() *policy.Policy { return defaults }, Recorder: encodingRecorder{}})
 
 	for _, k := range kinds() {
 		if !k.allowed {
 			continue
 		}
-		w, err := (&bench{nodes: usualNodes}).newWorkload(b.Context(), k)
-		must(err)
+		w := must.Get((&bench{nodes: usualNodes}).newWorkload(b.Context(), k))
 		w.csrs = w.csrs[:500]
-		reviews, err := w.reviews(0)
-		must(err)
+		reviews := must.Get(w.reviews(0))
 		b.Run(k.name, func(b *testing.B) {
 			b.ReportAllocs()
 			request := httptest.NewRequestWithContext(b.Context(), http.MethodPost, "/approval?timeout=10s", nil)

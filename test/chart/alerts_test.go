@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 const runbookURL = "https://github.com/csrgate/csrgate/blob/main/docs/operators/runbook.md"
@@ -19,7 +21,7 @@ const runbookURL = "https://github.com/csrgate/csrgate/blob/main/docs/operators/
 func alertRules(t *testing.T, flags ...string) (rules []byte, links map[string]string) {
 	t.Helper()
 	r := render(t, append(flags, "--set=monitoring.prometheusRule.enabled=true")...)
-	rules = must(yaml.Marshal(r["PrometheusRule/csrgate"].Object["spec"]))(t)
+	rules = must.Succeed(yaml.Marshal(r["PrometheusRule/csrgate"].Object["spec"]))(t)
 	var spec struct {
 		Groups []struct {
 			Rules []struct {
@@ -47,7 +49,7 @@ func TestEachAlertFiresWhenItShouldAndNoOtherDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	must(run(tool(t, "promtool"), "test", "rules", filepath.Join(dir, "cases.yaml")))(t)
+	must.Succeed(run(tool(t, "promtool"), "test", "rules", filepath.Join(dir, "cases.yaml")))(t)
 	for alert := range links {
 		if !strings.Contains(cases, `alertname="`+alert+`"`) {
 			t.Errorf("no case fires %s", alert)

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/csrgate/csrgate/test/controlplane"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 const (
@@ -28,19 +29,9 @@ const (
 // release is what Helm rendered, by "Kind/name".
 type release map[string]*unstructured.Unstructured
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 func tool(t *testing.T, name string) string {
 	t.Helper()
-	return filepath.Join(must(controlplane.Tools(name))(t), name)
+	return filepath.Join(must.Succeed(controlplane.Tools(name))(t), name)
 }
 
 // run returns a program's standard output. Anything on standard error, even a warning, is an error.
@@ -67,10 +58,10 @@ func render(t *testing.T, flags ...string) release {
 	t.Helper()
 	var releases []release
 	for _, helm := range helms() {
-		releases = append(releases, parse(t, must(template(t, helm, flags...))(t)))
+		releases = append(releases, parse(t, must.Succeed(template(t, helm, flags...))(t)))
 	}
 	if !reflect.DeepEqual(releases[0], releases[1]) {
-		t.Fatalf("Helm 3 and Helm 4 differ:\n%s\n%s", must(json.Marshal(releases[0]))(t), must(json.Marshal(releases[1]))(t))
+		t.Fatalf("Helm 3 and Helm 4 differ:\n%s\n%s", must.Succeed(json.Marshal(releases[0]))(t), must.Succeed(json.Marshal(releases[1]))(t))
 	}
 	return releases[0]
 }
@@ -101,7 +92,7 @@ func get[T any](t *testing.T, r release, key string) (object T) {
 	if r[key] == nil {
 		t.Fatalf("%s is not rendered", key)
 	}
-	if err := yaml.UnmarshalStrict(must(r[key].MarshalJSON())(t), &object); err != nil {
+	if err := yaml.UnmarshalStrict(must.Succeed(r[key].MarshalJSON())(t), &object); err != nil {
 		t.Fatalf("%s: %v", key, err)
 	}
 	return object
@@ -119,7 +110,7 @@ func file(t *testing.T, text string) string {
 
 func read(t *testing.T, path string) string {
 	t.Helper()
-	return string(must(os.ReadFile(path))(t))
+	return string(must.Succeed(os.ReadFile(path))(t))
 }
 
 func expect[T any](t *testing.T, what string, got, want T) {

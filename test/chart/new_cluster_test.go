@@ -9,19 +9,21 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 func TestAGeneratedCertificateIsOneThatTheAPIServerAccepts(t *testing.T) {
 	t.Parallel()
 	for _, helm := range helms() {
-		r := parse(t, must(template(t, helm, inCluster, "--values="+chart+"/values-new-cluster.yaml"))(t))
+		r := parse(t, must.Succeed(template(t, helm, inCluster, "--values="+chart+"/values-new-cluster.yaml"))(t))
 		secret := get[corev1.Secret](t, r, "Secret/"+deployment(t, r).Template.Spec.Volumes[0].Secret.SecretName)
-		served := must(tls.X509KeyPair(secret.Data["tls.crt"], secret.Data["tls.key"]))(t).Leaf
+		served := must.Succeed(tls.X509KeyPair(secret.Data["tls.crt"], secret.Data["tls.key"]))(t).Leaf
 		configuration := webhookConfiguration(t, r)
 		for _, entry := range configuration.Webhooks {
 			roots, service := x509.NewCertPool(), entry.ClientConfig.Service
 			roots.AppendCertsFromPEM(entry.ClientConfig.CABundle)
-			must(served.Verify(x509.VerifyOptions{Roots: roots, DNSName: service.Name + "." + service.Namespace + ".svc", CurrentTime: time.Now().AddDate(4, 11, 0)}))(t)
+			must.Succeed(served.Verify(x509.VerifyOptions{Roots: roots, DNSName: service.Name + "." + service.Namespace + ".svc", CurrentTime: time.Now().AddDate(4, 11, 0)}))(t)
 		}
 		expect(t, "cert-manager's injection", configuration.Annotations["cert-manager.io/inject-ca-from"], "")
 		for key, object := range r {

@@ -8,6 +8,8 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 func webhookConfiguration(t *testing.T, r release) admissionv1.ValidatingWebhookConfiguration {
@@ -46,7 +48,7 @@ func TestSettingsReachTheConfigMapAndWarnModeFailsOpen(t *testing.T) {
 	text := func(name, settings string, closed []string) row {
 		return row{name, "--set-file=policy.settings=" + file(t, settings), settings, closed}
 	}
-	powerShell := must(binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeffmode: warn\r\n"))))(t)
+	powerShell := must.Succeed(binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeffmode: warn\r\n"))))(t)
 	for _, test := range []row{
 		{"none", "--set=replicas=2", "{}\n", closed},
 		{"a map in warn mode", "--set=policy.settings.mode=warn", "mode: warn\n", nil},

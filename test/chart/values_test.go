@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/csrgate/csrgate/internal/version"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 const (
@@ -88,7 +89,7 @@ func TestEveryObjectWithNamedFieldsIsClosed(t *testing.T) {
 func TestTheChartPassesLintAndHasTheProgramsVersion(t *testing.T) {
 	t.Parallel()
 	for _, helm := range helms() {
-		must(run(tool(t, helm), "lint", "--strict", chart, "--set=image.repository=example.com/csrgate"))(t)
+		must.Succeed(run(tool(t, helm), "lint", "--strict", chart, "--set=image.repository=example.com/csrgate"))(t)
 	}
 	var metadata struct{ Version, AppVersion string }
 	if err := yaml.Unmarshal([]byte(read(t, chart+"/Chart.yaml")), &metadata); err != nil {
@@ -101,10 +102,10 @@ func TestTheChartPassesLintAndHasTheProgramsVersion(t *testing.T) {
 func TestConfigIsCurrent(t *testing.T) {
 	t.Parallel()
 	tool(t, "helm") // so that the script has no download to report
-	if must(run(root+"/config/render.sh"))(t) != read(t, root+"/config/manifests.yaml") {
+	if must.Succeed(run(root+"/config/render.sh"))(t) != read(t, root+"/config/manifests.yaml") {
 		t.Error("config/manifests.yaml is stale: run go generate ./config")
 	}
-	built := parse(t, must(run(tool(t, "kubectl"), "kustomize", root+"/config"))(t))
+	built := parse(t, must.Succeed(run(tool(t, "kubectl"), "kustomize", root+"/config"))(t))
 	for _, key := range []string{"Namespace/csrgate", "Deployment/csrgate", "ValidatingWebhookConfiguration/csrgate"} {
 		if built[key] == nil {
 			t.Errorf("kustomize leaves out %s", key)

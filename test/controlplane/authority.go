@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // Authority is a self-signed CA.
@@ -60,7 +62,7 @@ func (a *Authority) Pool() *x509.CertPool {
 
 func (a *Authority) sign(template *x509.Certificate, key crypto.Signer) KeyPair {
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(2, 0, 0)
-	der := must(x509.CreateCertificate(rand.Reader, template, a.certificate, key.Public(), a.signer))
+	der := must.Get(x509.CreateCertificate(rand.Reader, template, a.certificate, key.Public(), a.signer))
 	return KeyPair{Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), Key: encodeKey(key)}
 }
 
@@ -71,13 +73,13 @@ func (k KeyPair) Write(certFile, keyFile string) error {
 
 // TLS returns the pair as tls.Config takes it.
 func (k KeyPair) TLS() []tls.Certificate {
-	return []tls.Certificate{must(tls.X509KeyPair(k.Cert, k.Key))}
+	return []tls.Certificate{must.Get(tls.X509KeyPair(k.Cert, k.Key))}
 }
 
 // NewKey returns a P-256 key, as kubelets use.
-func NewKey() crypto.Signer { return must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }
+func NewKey() crypto.Signer { return must.Get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }
 
-func encodeKey(key crypto.Signer) []byte { return must(keyutil.MarshalPrivateKeyToPEM(key)) }
+func encodeKey(key crypto.Signer) []byte { return must.Get(keyutil.MarshalPrivateKeyToPEM(key)) }
 
 func splitAddresses(addresses []string) (ips []net.IP, names []string) {
 	for _, address := range addresses {
@@ -88,12 +90,4 @@ func splitAddresses(addresses []string) (ips []net.IP, names []string) {
 		}
 	}
 	return ips, names
-}
-
-// must is for work in memory that fails only through a mistake in the calling code.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

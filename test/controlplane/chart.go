@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // render runs `helm template`, with a certificate of the cluster's CA in place of cert-manager's.
@@ -69,7 +71,7 @@ func (g *Gate) applyWebhooks(ctx context.Context, webhooks *admissionv1.Validati
 	for _, webhook := range webhooks.Webhooks {
 		webhook.ClientConfig.Service.Port = new(g.service.port())
 	}
-	if err := g.cluster.Admin.Apply(ctx, string(must(yaml.Marshal(webhooks)))); err != nil {
+	if err := g.cluster.Admin.Apply(ctx, string(must.Get(yaml.Marshal(webhooks)))); err != nil {
 		return err
 	}
 	return g.cluster.WaitForWebhooks(ctx)

@@ -22,6 +22,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // User is an identity. The cluster lets every user file CSRs.
@@ -86,8 +88,8 @@ func (c *Cluster) WithToken(ctx context.Context, token string) (*Client, error) 
 func (c *Cluster) newClient(config *rest.Config) *Client {
 	config.CAData, config.QPS, config.WarningHandler = c.CA.Cert, -1, rest.NoWarnings{}
 	return &Client{
-		Interface: must(kubernetes.NewForConfig(config)),
-		Objects:   must(client.New(config, client.Options{Log: klog.Background()})),
+		Interface: must.Get(kubernetes.NewForConfig(config)),
+		Objects:   must.Get(client.New(config, client.Options{Log: klog.Background()})),
 		Config:    config,
 		Kubeconfig: sync.OnceValues(func() (string, error) {
 			path := c.file(rand.String(8) + ".kubeconfig")

@@ -15,6 +15,8 @@ import (
 	typedcertificatesv1 "k8s.io/client-go/kubernetes/typed/certificates/v1"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // CSR is short for the API's type.
@@ -74,7 +76,7 @@ func (r Request) CSR() *CSR {
 	if r.Key == nil {
 		r.Key = NewKey()
 	}
-	der := must(x509.CreateCertificateRequest(rand.Reader, template, r.Key))
+	der := must.Get(x509.CreateCertificateRequest(rand.Reader, template, r.Key))
 	csr := &CSR{
 		TypeMeta:   metav1.TypeMeta{APIVersion: certificatesv1.SchemeGroupVersion.String(), Kind: "CertificateSigningRequest"},
 		ObjectMeta: metav1.ObjectMeta{Name: r.Name, Annotations: r.Annotations},

@@ -12,6 +12,7 @@ import (
 	"github.com/csrgate/csrgate/internal/policy/document"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
 	"github.com/csrgate/csrgate/policies"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 func TestSpellingAndOrderChangeNothing(t *testing.T) {
@@ -63,7 +64,7 @@ func TestAnExceptionWaivesOnlyTheRulesThatItNamesAndOnlyWhereItMatches(t *testin
 
 // Rules are type-checked against the schema, so where the input strays from it a deny can be undefined.
 func TestEveryInputFitsItsSchemaAndHasNoNull(t *testing.T) {
-	schema := must(document.LoadSchema(policies.FS, "schemas/input.json"))
+	schema := must.Get(document.LoadSchema(policies.FS, "schemas/input.json"))
 	check := func(name string, prepared cases.Prepared) {
 		prepared.Gate.Kubelets = renewing{prepared}
 		d := decide(t, prepared)
@@ -71,7 +72,7 @@ func TestEveryInputFitsItsSchemaAndHasNoNull(t *testing.T) {
 			return // The request cannot be read.
 		}
 		input := d.Input.Value()
-		if err := schema.Validate(must(ast.JSON(input))); err != nil {
+		if err := schema.Validate(must.Get(ast.JSON(input))); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 		ast.WalkTerms(ast.NewTerm(input), func(term *ast.Term) bool {
@@ -86,8 +87,8 @@ func TestEveryInputFitsItsSchemaAndHasNoNull(t *testing.T) {
 	}
 	runner := cases.NewRunner(defaults())
 	for _, file := range caseFiles(t) {
-		for _, c := range must(cases.ReadFile(file)) {
-			check(c.Place(), must(runner.Prepare(&c)))
+		for _, c := range must.Get(cases.ReadFile(file)) {
+			check(c.Place(), must.Get(runner.Prepare(&c)))
 		}
 	}
 }

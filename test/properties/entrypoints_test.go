@@ -20,6 +20,7 @@ import (
 	"github.com/csrgate/csrgate/internal/gate"
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 	"github.com/csrgate/csrgate/webhook"
 )
 
@@ -36,7 +37,7 @@ func admit(t *testing.T, s cases.Prepared, p *policy.Policy) audit.Entry {
 	t.Helper()
 	approved := csrOf(s)
 	approved["status"] = tree{"conditions": []tree{{"type": "Approved", "status": "True"}}}
-	body := must(json.Marshal(tree{"request": tree{"uid": "a", "userInfo": s.Request.Approver, "object": approved, "oldObject": csrOf(s)}}))
+	body := must.Get(json.Marshal(tree{"request": tree{"uid": "a", "userInfo": s.Request.Approver, "object": approved, "oldObject": csrOf(s)}}))
 	var recorded lastEntry
 	response := httptest.NewRecorder()
 	webhook.New(webhook.Options{Gate: &gate.Gate{Inventory: s.Gate.Inventory}, Policy: func() *policy.Policy { return p }, Recorder: &recorded}).
@@ -61,7 +62,7 @@ func run(t *testing.T, input []byte, args ...string) (output []byte, status int)
 func (w world) policyDir(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, policy.SettingsFile), must(json.Marshal(w.settings)), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, policy.SettingsFile), must.Get(json.Marshal(w.settings)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return dir
@@ -75,7 +76,7 @@ func TestTheWebhookAndCheckAgree(t *testing.T) {
 		for _, group := range w.Approver.Groups {
 			args = append(args, "--approver-group", group)
 		}
-		output, status := run(t, bytes.Join(append(prepared.Objects, must(json.Marshal(csrOf(prepared)))), []byte("\n")), args...)
+		output, status := run(t, bytes.Join(append(prepared.Objects, must.Get(json.Marshal(csrOf(prepared)))), []byte("\n")), args...)
 		var checked []gate.Decision
 		if err := json.Unmarshal(output, &checked); err != nil || len(checked) != 1 {
 			t.Fatalf("check printed %s", output)
@@ -94,7 +95,7 @@ func TestReplayAgreesWithAWebhookThatHasTheNewPolicy(t *testing.T) {
 	for seed := range uint64(worlds) {
 		prepared := newWorld(seed, 0).stage()
 		entry := admit(t, prepared, prepared.Policy)
-		all, logged, log = append(all, prepared), append(logged, *entry.Decision), fmt.Appendf(log, "%s\n", must(audit.Line(entry)))
+		all, logged, log = append(all, prepared), append(logged, *entry.Decision), fmt.Appendf(log, "%s\n", must.Get(audit.Line(entry)))
 	}
 	for seed := range uint64(3) {
 		next := newWorld(seed, 0)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policy/document"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // The policy skips definitions by OPA's index, gives each only the fields that it reads, and shares a cache between them.
@@ -49,17 +50,17 @@ func trickyRules() (files policy.Files) {
 }
 
 func TestEvaluationAgreesWithThePackageRego(t *testing.T) {
-	program := must(policy.Compile(trickyRules(), policy.Debug{}))
+	program := must.Get(policy.Compile(trickyRules(), policy.Debug{}))
 	compiler := program.NewCompiler()
-	compiler.Compile(must(program.Modules(false)))
+	compiler.Compile(must.Get(program.Modules(false)))
 	met := map[string]bool{}
 	for seed := range uint64(worlds / 3) {
 		w := newWorld(seed, 0)
-		p := must(program.Configure(nil, must(document.Parse("world", strings.NewReader(string(must(json.Marshal(w.settings))))))...))
+		p := must.Get(program.Configure(nil, must.Get(document.Parse("world", strings.NewReader(string(must.Get(json.Marshal(w.settings))))))...))
 		staged := w.stage()
 		staged.Policy = p
 		d := decide(t, staged)
-		plan, store := p.Plan(d.Signer), must(p.Data())
+		plan, store := p.Plan(d.Signer), must.Get(p.Data())
 		for _, output := range []policy.Output{policy.Deny, policy.Approve, policy.Awaits} {
 			var got, want []string
 			for _, result := range plan.Evaluate(t.Context(), output, d.Input) {

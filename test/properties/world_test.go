@@ -16,16 +16,10 @@ import (
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policy/document"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-var defaults = sync.OnceValue(func() *policy.Policy { return must(policy.Load(nil, nil)) })
+var defaults = sync.OnceValue(func() *policy.Policy { return must.Get(policy.Load(nil, nil)) })
 
 // tree is a piece of YAML.
 type tree = map[string]any
@@ -118,7 +112,7 @@ func newWorld(seed, style uint64) world {
 			"status": tree{"nodeRef": tree{"name": "a"}, "addresses": onRecord}},
 	} {
 		if d.chance(50) {
-			c.Objects = append(c.Objects, must(json.Marshal(object)))
+			c.Objects = append(c.Objects, must.Get(json.Marshal(object)))
 		}
 	}
 	c.Nodes, c.Objects = shuffled(d, c.Nodes), shuffled(d, c.Objects)
@@ -143,8 +137,8 @@ func newWorld(seed, style uint64) world {
 }
 
 func (w world) stage() cases.Prepared {
-	settings := must(document.Parse(policy.SettingsFile, strings.NewReader(string(must(json.Marshal(w.settings))))))
-	return must(cases.NewRunner(must(defaults().Configure(nil, settings...))).Prepare(&w.Case))
+	settings := must.Get(document.Parse(policy.SettingsFile, strings.NewReader(string(must.Get(json.Marshal(w.settings))))))
+	return must.Get(cases.NewRunner(must.Get(defaults().Configure(nil, settings...))).Prepare(&w.Case))
 }
 
 func decide(t *testing.T, s cases.Prepared) gate.Decision {

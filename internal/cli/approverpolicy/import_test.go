@@ -16,6 +16,7 @@ import (
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policy/document"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 // world is a cluster's policies and bindings. If it is lossless, it has only what the import can convert.
@@ -116,7 +117,7 @@ func (w *world) approves(r *modelRequest) bool {
 func (w *world) manifest(t *testing.T) string {
 	var out strings.Builder
 	for i, p := range w.policies {
-		fmt.Fprintf(&out, "---\n{apiVersion: policy.cert-manager.io/v1alpha1, kind: CertificateRequestPolicy, metadata: {name: p%d}, spec: %s}\n", i, must(json.Marshal(p))(t))
+		fmt.Fprintf(&out, "---\n{apiVersion: policy.cert-manager.io/v1alpha1, kind: CertificateRequestPolicy, metadata: {name: p%d}, spec: %s}\n", i, must.Succeed(json.Marshal(p))(t))
 	}
 	for i, b := range w.bindings {
 		kind := "Role"
@@ -124,20 +125,10 @@ func (w *world) manifest(t *testing.T) string {
 			kind = "ClusterRole"
 		}
 		start := fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, metadata: {name: b%d, namespace: %q}, kind: %s", i, b.namespace, kind)
-		fmt.Fprintf(&out, "%s, rules: [%s]}\n", start, must(json.Marshal(b.rule))(t))
-		fmt.Fprintf(&out, "%sBinding, roleRef: {kind: %s, name: b%d}, subjects: %s}\n", start, kind, i, must(json.Marshal(b.subjects))(t))
+		fmt.Fprintf(&out, "%s, rules: [%s]}\n", start, must.Succeed(json.Marshal(b.rule))(t))
+		fmt.Fprintf(&out, "%sBinding, roleRef: {kind: %s, name: b%d}, subjects: %s}\n", start, kind, i, must.Succeed(json.Marshal(b.subjects))(t))
 	}
 	return out.String()
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
 }
 
 func TestAnImportAllowsNoMoreThanTheOriginalAndNoLessUnlessItSaysSo(t *testing.T) {
@@ -149,17 +140,17 @@ func TestAnImportAllowsNoMoreThanTheOriginalAndNoLessUnlessItSaysSo(t *testing.T
 			w.policies, w.bindings = append(w.policies, w.policy()), append(w.bindings, w.binding(), w.binding())
 		}
 		source := w.manifest(t)
-		imported, err := approverpolicy.Import(t.Context(), must(document.Parse("source", strings.NewReader(source)))(t))
+		imported, err := approverpolicy.Import(t.Context(), must.Succeed(document.Parse("source", strings.NewReader(source)))(t))
 		if err != nil && !w.lossless && strings.HasPrefix(err.Error(), "no policy can be converted") {
 			continue
 		}
 		var files policy.Files
-		for _, file := range must(imported, err)(t).Files[:2] {
+		for _, file := range must.Succeed(imported, err)(t).Files[:2] {
 			files = append(files, policy.File{Name: file.Name, Text: string(file.Content)})
 		}
-		runner := cases.NewRunner(must(policy.Load(files, nil))(t))
-		for _, c := range must(cases.Read("cases.yaml", bytes.NewReader(imported.Files[2].Content)))(t) {
-			if result := must(runner.Run(t.Context(), &c))(t); len(result.Mismatches) > 0 {
+		runner := cases.NewRunner(must.Succeed(policy.Load(files, nil))(t))
+		for _, c := range must.Succeed(cases.Read("cases.yaml", bytes.NewReader(imported.Files[2].Content)))(t) {
+			if result := must.Succeed(runner.Run(t.Context(), &c))(t); len(result.Mismatches) > 0 {
 				t.Errorf("seed %d: the case %q fails: %q", seed, c.Name, result.Mismatches)
 			}
 		}
@@ -168,13 +159,13 @@ func TestAnImportAllowsNoMoreThanTheOriginalAndNoLessUnlessItSaysSo(t *testing.T
 			// The runner gets a key that is quick to make, and the request is then signed with one that all seeds share.
 			c := r.Case
 			c.Signer, c.Request.Key = csr.ClusterIssuerPrefix+"any", "ed25519"
-			prepared := must(runner.Prepare(&c))(t)
+			prepared := must.Succeed(runner.Prepare(&c))(t)
 			spec, issuer := &prepared.Request.CSR.Spec, csr.IssuerRef{Name: r.issuerName, Kind: r.issuerKind, Group: r.issuerGroup}
-			spec.Request, spec.IssuerRef, spec.SignerName = must(keys.Sign(r.Request))(t), &issuer, issuer.Signer(r.Namespace.Name, issuer.UsualResource())
+			spec.Request, spec.IssuerRef, spec.SignerName = must.Succeed(keys.Sign(r.Request))(t), &issuer, issuer.Signer(r.Namespace.Name, issuer.UsualResource())
 			d, want := prepared.Gate.Decide(t.Context(), prepared.Policy, prepared.Request), w.approves(r)
 			if d.Allowed != d.Approvable || d.Allowed && !want || w.lossless && d.Allowed != want {
 				t.Fatalf("seed %d: allowed %v and approvable %v, but the original approves: %v\n%v\n%s at %+v\n%s\n%s",
-					seed, d.Allowed, d.Approvable, want, d.Violations, must(json.Marshal(&r.Case))(t), issuer, source, imported.Files[0].Content)
+					seed, d.Allowed, d.Approvable, want, d.Violations, must.Succeed(json.Marshal(&r.Case))(t), issuer, source, imported.Files[0].Content)
 			}
 			if !d.Allowed {
 				continue

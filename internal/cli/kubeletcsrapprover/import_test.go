@@ -18,14 +18,8 @@ import (
 	"github.com/csrgate/csrgate/internal/policy"
 	"github.com/csrgate/csrgate/internal/policy/document"
 	"github.com/csrgate/csrgate/internal/policytest/cases"
+	"github.com/csrgate/csrgate/test/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func read(text string) (*kubeletcsrapprover.Config, error) {
 	documents, err := document.Parse("values.yaml", strings.NewReader(text))
@@ -125,17 +119,17 @@ func (d dice) mostly(usual string, others ...string) string {
 
 func TestAnImportedPolicyApprovesWhatTheOriginalDoesButForItsStatedDifferences(t *testing.T) {
 	const configs, requests = 100, 40
-	rule := must(policy.Load(policy.Files{{Name: "imported.rego", Text: string(must(os.ReadFile("files/kubelet_csr_approver.rego")))}}, nil))
+	rule := must.Get(policy.Load(policy.Files{{Name: "imported.rego", Text: string(must.Get(os.ReadFile("files/kubelet_csr_approver.rego")))}}, nil))
 	outcomes := map[[2]bool]int{}
 	for seed := range uint64(configs) {
 		d := dice{rand.New(rand.NewPCG(seed, 0))}
 		v := d.values()
-		config := must(read(string(must(json.Marshal(v)))))
-		settings := must(document.Parse(policy.SettingsFile, bytes.NewReader(config.Settings())))
-		runner := cases.NewRunner(must(rule.Configure(nil, settings...)))
+		config := must.Get(read(string(must.Get(json.Marshal(v)))))
+		settings := must.Get(document.Parse(policy.SettingsFile, bytes.NewReader(config.Settings())))
+		runner := cases.NewRunner(must.Get(rule.Configure(nil, settings...)))
 		for range requests {
 			c := d.request()
-			decision, original := must(runner.Run(t.Context(), c)).Decision, v.originalApproves(c)
+			decision, original := must.Get(runner.Run(t.Context(), c)).Decision, v.originalApproves(c)
 			outcomes[[2]bool{original, decision.Approvable}]++
 			unexplained := decision.Allowed && !decision.Approvable && len(decision.Awaits) == 0
 			if unexplained || decision.Approvable != original && (!original || v.meetsNoStricterCheck(c)) {
@@ -158,7 +152,7 @@ func TestEveryFormOfOneConfigurationGivesTheSameSettings(t *testing.T) {
 	const plain = "{providerRegex: '^w-\\d$', providerIpPrefixes: [10.0.0.0/24, 'fd00::/64'], maxExpirationSeconds: 31622400, bypassDnsResolution: true}"
 	const env = `env: [{name: PROVIDER_REGEX, value: '^w-\d$'}, {name: PROVIDER_IP_PREFIXES, value: '10.0.0.0/24,fd00::/64'},
   {name: MAX_EXPIRATION_SEC, value: '31622400'}, {name: BYPASS_DNS_RESOLUTION, value: '1'}, {name: ALLOWED_DNS_NAMES, value: ''}]`
-	want := string(must(read(plain)).Settings())
+	want := string(must.Get(read(plain)).Settings())
 	for _, line := range []string{`providerRegex: "^w-\\d$"`, `addressRanges: ["10.0.0.0/24", "fd00::/64"]`, "maxDuration: 31622400s", "enabled: false"} {
 		if !strings.Contains(want, line) {
 			t.Errorf("want %s in:\n%s", line, want)
