@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -46,6 +47,8 @@ type scene struct {
 	log      bytes.Buffer
 	writing  sync.Mutex
 	events   []*corev1.Event
+	// reads counts the calls that asked for the CSR.
+	reads atomic.Int32
 	// answers are the errors with which the next Events are met.
 	answers []error
 }
@@ -59,7 +62,10 @@ func play(t *testing.T, name string, out func() io.Writer, test func(*scene)) {
 				Spec:       certificatesv1.CertificateSigningRequestSpec{Request: []byte("request"), SignerName: csr.ClientSigner, Username: "dev"},
 			}}
 			client := &fake.Clientset{}
-			client.AddReactor("get", "*", func(clienttesting.Action) (bool, runtime.Object, error) { return true, s.stored, nil })
+			client.AddReactor("get", "*", func(clienttesting.Action) (bool, runtime.Object, error) {
+				s.reads.Add(1)
+				return true, s.stored, nil
+			})
 			client.AddReactor("create", "events", s.create)
 			var log io.Writer = &s.log
 			if out != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/csrgate/csrgate/internal/csr"
 	"github.com/csrgate/csrgate/internal/policy"
+	"github.com/csrgate/csrgate/test/must"
 )
 
 var builtIn = sync.OnceValues(func() (*policy.Program, error) { return policy.Compile(nil, policy.Debug{}) })
@@ -33,7 +34,11 @@ func load(t *testing.T, files policy.Files) *policy.Policy {
 // denials runs the denying rules of a signer on a whole input.
 func denials(t *testing.T, p *policy.Policy, signer string, input *ast.Term) []policy.Result {
 	t.Helper()
-	return p.Plan(signer).Evaluate(t.Context(), policy.Deny, p.NewInput(func(path string) *ast.Term { return input.Get(ast.StringTerm(path)) }))
+	return p.Plan(signer).Evaluate(t.Context(), policy.Deny, inputOf(p, input))
+}
+
+func inputOf(p *policy.Policy, whole *ast.Term) *policy.Input {
+	return p.NewInput(func(path string) *ast.Term { return whole.Get(ast.StringTerm(path)) })
 }
 
 func wantError(t *testing.T, err error, place, cause string) {
@@ -230,5 +235,31 @@ func TestAnUndefinedOutputHidesNoOtherRule(t *testing.T) {
 	results := denials(t, p, "example.com/a", ast.MustParseTerm(`{"name": "a", "request": {"isCA": true}}`))
 	if len(results) != 1 || results[0].Rule.ID != "no-ca" || results[0].Err != nil {
 		t.Errorf("got %+v, want the denial of no-ca", results)
+	}
+}
+
+func TestRecompilingKeepsTheRulesOnlyWhileTheirFilesAreTheSame(t *testing.T) {
+	rule := func(message string) policy.File {
+		return mine(fmt.Sprintf("deny contains concat(\" \", [%q, data.settings.mode])", message))[0]
+	}
+	mode := func(mode string) policy.File { return policy.File{Name: policy.SettingsFile, Text: "mode: " + mode} }
+	program := load(t, policy.Files{rule("old"), mode("enforce")}).Program
+	for _, c := range []struct {
+		files  policy.Files
+		want   string
+		reused bool
+	}{
+		{policy.Files{rule("old"), mode("warn")}, "old warn", true},
+		{policy.Files{rule("new"), mode("enforce")}, "new enforce", false},
+		{policy.Files{mode("warn")}, "", false},
+	} {
+		p := must.Get(must.Get(program.Recompile(c.files)).Configure(nil))
+		got := ""
+		for _, result := range denials(t, p, "example.com/a", ast.ObjectTerm()) {
+			got += result.Message
+		}
+		if reused := p.Rules()[0] == program.Rules()[0]; got != c.want || reused != c.reused || p.Hash != c.files.Hash() {
+			t.Errorf("got %q under the hash %s with reused %v, want %q under %s with %v", got, p.Hash, reused, c.want, c.files.Hash(), c.reused)
+		}
 	}
 }

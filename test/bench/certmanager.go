@@ -79,18 +79,15 @@ func (b *bench) compareKinds(ctx context.Context, grants int) error {
 
 // certManagerReads is the API server's count of the requests that a decision on a CertificateRequest could cause.
 func (b *bench) certManagerReads(ctx context.Context) (count float64, _ error) {
-	metrics, err := b.cluster.Admin.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
-	for line := range strings.Lines(string(metrics)) {
-		series, value, _ := strings.Cut(line, "} ")
-		has := func(text string) bool { return strings.Contains(series, text) }
-		if strings.HasPrefix(series, "apiserver_request_total{") && !has(`verb="WATCH"`) &&
-			(has(`group="cert-manager.io"`) || has(`resource="namespaces"`) || has(`resource="events"`)) {
-			var n float64
-			_, scanErr := fmt.Sscan(value, &n)
-			count, err = count+n, errors.Join(err, scanErr)
+	for _, label := range []string{`group="cert-manager.io"`, `resource="namespaces"`, `resource="events"`} {
+		all, allErr := b.cluster.RequestCount(ctx, label)
+		watches, watchesErr := b.cluster.RequestCount(ctx, label, `verb="WATCH"`)
+		if err := errors.Join(allErr, watchesErr); err != nil {
+			return 0, err
 		}
+		count += all - watches
 	}
-	return count, err
+	return count, nil
 }
 
 // certificateRequestReview is the review of cert-manager's approval of a request that it filed for a Certificate.

@@ -38,11 +38,24 @@ func (r *Replica) Metrics(ctx context.Context) (string, error) {
 }
 
 // Metric sums the series of that name which have all the labels, each written as `outcome="refused"`.
-func (r *Replica) Metric(ctx context.Context, name string, labels ...string) (sum float64, _ error) {
+func (r *Replica) Metric(ctx context.Context, name string, labels ...string) (float64, error) {
 	page, err := r.Metrics(ctx)
 	if err != nil {
 		return 0, err
 	}
+	return sumSeries(page, name, labels)
+}
+
+// RequestCount is the API server's own count of the requests that have all the labels, each written as `verb="GET"`.
+func (c *Cluster) RequestCount(ctx context.Context, labels ...string) (float64, error) {
+	page, err := c.Admin.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return sumSeries(string(page), "apiserver_request_total", labels)
+}
+
+func sumSeries(page, name string, labels []string) (sum float64, _ error) {
 	for line := range strings.Lines(page) {
 		lacks := func(label string) bool { return !strings.Contains(line, label) }
 		if !strings.HasPrefix(line, name+" ") && !strings.HasPrefix(line, name+"{") || slices.ContainsFunc(labels, lacks) {

@@ -224,3 +224,29 @@ func TestTheLedgerArrivesInAnUpgradeAndOutlivesTheRelease(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplicaLearnsOfAnEntryFromItsWatch(t *testing.T) {
+	replica := install(t, controlplane.GateOptions{}).Replica()
+	t.Run("a review that comes after the entry is added at once", func(t *testing.T) {
+		csr := goodCSR(t)
+		check(t, alice().Approve(t.Context(), csr.Name))
+		waitForEntry(t, csr, "(unverified) alice")
+		late := reviewOf(csr)
+		late.Request.UserInfo.Username = "bob"
+		check(t, postReview(t, caller(nil), replica, late))
+		waitForEntry(t, csr, "(ambiguous) alice or bob")
+	})
+	t.Run("it does not poll for the entry of a CSR that is not signed", func(t *testing.T) {
+		missedReads := func() float64 {
+			count, err := cluster.RequestCount(t.Context(), `resource="issuedcertificates"`, `verb="GET"`, `code="404"`)
+			check(t, err)
+			return count
+		}
+		before := missedReads()
+		check(t, postReview(t, caller(nil), replica, reviewOf(goodCSR(t))))
+		time.Sleep(time.Second)
+		if reads := missedReads() - before; reads > 0 {
+			t.Errorf("the replica asked for the entry %v times", reads)
+		}
+	})
+}
