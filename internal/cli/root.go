@@ -47,6 +47,9 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 
 	started := false // An error before that is one of usage.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Name() != "serve" {
+			collectLessOften()
+		}
 		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
 		return err

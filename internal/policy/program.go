@@ -2,11 +2,8 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
@@ -58,14 +55,26 @@ func Load(files Files, platforms []string) (*Policy, error) {
 func Compile(files Files, debug Debug) (*Program, error) {
 	limitBuiltins()
 	p := &Program{files: files, debug: debug}
-	var embedded errgroup.Group
-	embedded.Go(p.loadSchemasAndProfiles)
-	modules, err := p.Modules(false)
-	if err := cmp.Or(embedded.Wait(), err); err != nil {
+	var err error
+	if p.inputSchema, err = document.LoadSchema(policies.FS, "schemas/input.json"); err != nil {
 		return nil, err
 	}
-	p.compiler = p.NewCompiler()
-	if p.compiler.Compile(modules); p.compiler.Failed() {
+	p.inputFields = newInputField(p.inputSchema.Schema, 0, "")
+	modules, err := p.Modules()
+	if err != nil {
+		return nil, err
+	}
+	var meanwhile errgroup.Group
+	meanwhile.Go(p.loadSettingsSchemaAndProfiles)
+	if p.compiler = p.NewCompiler(); len(files.rules()) == 0 {
+		// The built-in rules alone are known to pass these checks, which take a twelfth of a short command's time.
+		p.compiler.WithSkipStages(ast.StageCheckTypes, ast.StageCheckUndefinedFuncs, ast.StageCheckRuleConflicts, ast.StageCheckSafetyRuleHeads,
+			ast.StageCheckRecursion, ast.StageCheckUnsafeBuiltins, ast.StageCheckDeprecatedBuiltins, ast.StageCheckKeywordOverrides)
+	}
+	p.compiler.Compile(modules)
+	if err := meanwhile.Wait(); err != nil {
+		return nil, err
+	} else if p.compiler.Failed() {
 		return nil, Explain(p.compiler.Errors)
 	}
 	reads, err := checkReferences(p.compiler, p.inputSchema.Schema, p.settingsSchema.Schema)
@@ -87,11 +96,7 @@ func (p *Program) Recompile(files Files) (*Program, error) {
 	return &same, nil
 }
 
-func (p *Program) loadSchemasAndProfiles() (err error) {
-	if p.inputSchema, err = document.LoadSchema(policies.FS, "schemas/input.json"); err != nil {
-		return err
-	}
-	p.inputFields = newInputField(p.inputSchema.Schema, 0, "")
+func (p *Program) loadSettingsSchemaAndProfiles() (err error) {
 	if p.settingsSchema, err = document.LoadSchema(policies.FS, "schemas/settings.json"); err != nil {
 		return err
 	}
@@ -105,65 +110,6 @@ func (p *Program) Files() Files { return p.files }
 // Rules returns every rule, whatever its state, sorted by id.
 func (p *Program) Rules() []*Rule { return p.rules }
 
-// Modules parses the built-in Rego and the policy's own, by file name. With tests, it includes the policy's unit tests.
-func (p *Program) Modules(tests bool) (map[string]*ast.Module, error) {
-	builtIn, err := BuiltInFiles()
-	if err != nil {
-		return nil, err
-	}
-	builtInModules, err := parse(builtIn, false)
-	if err != nil {
-		return nil, err
-	}
-	modules, err := parse(p.files, tests)
-	if err != nil {
-		return nil, err
-	}
-	yieldIDs(builtInModules, modules)
-	if err := checkPackages(modules, builtInModules); err != nil {
-		return nil, err
-	}
-	maps.Copy(modules, builtInModules)
-	return modules, nil
-}
-
-// BuiltInFiles returns the Rego that ships with csrgate, its tests too, named as in the repository.
-func BuiltInFiles() (Files, error) {
-	var files Files
-	err := fs.WalkDir(policies.FS, ".", func(name string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(name, ".rego") {
-			return err
-		}
-		content, err := policies.FS.ReadFile(name)
-		files = append(files, File{Name: builtInPrefix + name, Text: string(content)})
-		return err
-	})
-	return files, err
-}
-
-func parse(files Files, tests bool) (map[string]*ast.Module, error) {
-	modules := map[string]*ast.Module{}
-	options := ast.ParserOptions{ProcessAnnotation: true, Capabilities: ast.CapabilitiesForThisVersion()}
-	size := 0
-	for _, file := range files {
-		if file.IsSettings() || file.IsTest() && !tests {
-			continue
-		}
-		if size += len(file.Text); size > MaxRegoBytes && !tests {
-			return nil, fmt.Errorf("%s takes the policy's Rego over the limit of %d bytes", file.Name, MaxRegoBytes)
-		}
-		if err := checkMetadata(file); err != nil {
-			return nil, err
-		}
-		module, err := ast.ParseModuleWithOpts(file.Name, file.Text, options)
-		if err != nil {
-			return nil, Explain(err)
-		}
-		modules[file.Name] = module
-	}
-	return modules, nil
-}
-
 // NewCompiler returns a compiler that checks input against its schema and knows only pure built-in functions.
 func (p *Program) NewCompiler() *ast.Compiler {
 	schemas := ast.NewSchemaSet()
@@ -171,7 +117,8 @@ func (p *Program) NewCompiler() *ast.Compiler {
 	capabilities := ast.CapabilitiesForThisVersion()
 	capabilities.AllowNet = []string{}
 	capabilities.Builtins = slices.DeleteFunc(slices.Clone(capabilities.Builtins), impure)
-	return ast.NewCompiler().WithCapabilities(capabilities).WithSchemas(schemas).WithEnablePrintStatements(p.debug.Print != nil)
+	return ast.NewCompiler().WithCapabilities(capabilities).WithSchemas(schemas).WithEnablePrintStatements(p.debug.Print != nil).
+		WithSkipStages(ast.StageBuildRequiredCapabilities)
 }
 
 func impure(builtin *ast.Builtin) bool {

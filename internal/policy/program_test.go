@@ -255,8 +255,8 @@ func TestRecompilingKeepsTheRulesOnlyWhileTheirFilesAreTheSame(t *testing.T) {
 	} {
 		p := must.Get(must.Get(program.Recompile(c.files)).Configure(nil))
 		got := ""
-		for _, result := range denials(t, p, "example.com/a", ast.ObjectTerm()) {
-			got += result.Message
+		if results := denials(t, p, "example.com/a", ast.ObjectTerm()); len(results) > 0 {
+			got = results[0].Message
 		}
 		if reused := p.Rules()[0] == program.Rules()[0]; got != c.want || reused != c.reused || p.Hash != c.files.Hash() {
 			t.Errorf("got %q under the hash %s with reused %v, want %q under %s with %v", got, p.Hash, reused, c.want, c.files.Hash(), c.reused)

@@ -173,7 +173,7 @@ func (r *Rule) findOutputs(p *Program, pkg *ast.Package, reads func(ast.Ref) Dep
 		if len(definitions) == 0 {
 			continue
 		}
-		if kind := p.compiler.TypeEnv.GetByRef(ref); !maybeSetOfStrings(kind) {
+		if kind := p.compiler.TypeEnv.GetByRef(ref); !r.BuiltIn() && !maybeSetOfStrings(kind) {
 			return errorAt(definitions[0].Location, "%s is %s, want a set of strings: write `%s contains MESSAGE if ...`", output, types.Sprint(kind), output)
 		}
 		r.queries[output] = p.newQuery(ref)

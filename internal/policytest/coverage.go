@@ -19,7 +19,7 @@ type Coverage struct {
 }
 
 func (s *Suite) coverage(program *policy.Program, tracer *cover.Cover) ([]Coverage, error) {
-	modules, err := program.Modules(false)
+	modules, err := program.Modules()
 	if err != nil {
 		return nil, err
 	}

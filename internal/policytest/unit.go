@@ -45,7 +45,7 @@ func (s *Suite) runUnitTests(ctx context.Context, p *policy.Policy, tracer *cove
 	if err != nil || len(files) == 0 {
 		return nil, err
 	}
-	modules, err := p.Modules(false)
+	modules, err := p.Modules()
 	if err != nil {
 		return nil, err
 	}

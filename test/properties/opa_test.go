@@ -52,7 +52,7 @@ func trickyRules() (files policy.Files) {
 func TestEvaluationAgreesWithThePackageRego(t *testing.T) {
 	program := must.Get(policy.Compile(trickyRules(), policy.Debug{}))
 	compiler := program.NewCompiler()
-	compiler.Compile(must.Get(program.Modules(false)))
+	compiler.Compile(must.Get(program.Modules()))
 	met := map[string]bool{}
 	for seed := range uint64(worlds / 3) {
 		w := newWorld(seed, 0)

@@ -49,10 +49,11 @@ func casesFile(ctx context.Context, p *policy.Policy, bySigner map[string][]impo
 			objection, err := add(fitting)
 			if err != nil {
 				return nil, nil, err
-			} else if objection != "" {
+			}
+			if objection != "" {
 				refused = append(refused, fmt.Sprintf("The grant %s has no case, because a request that was made up for it is refused: %s", g.Name, objection))
-				continue
-			} else if i >= maxGrantsWithRefusals {
+			}
+			if objection != "" || i >= maxGrantsWithRefusals {
 				continue
 			}
 			// A variant is left out if another grant allows it.

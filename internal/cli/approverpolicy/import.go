@@ -64,12 +64,12 @@ func Import(ctx context.Context, documents []document.Document) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	written, p, err := initialize.Imported(settings, files, ruleFile)
-	if err != nil {
+	var p *policy.Policy
+	if result.Files, p, err = initialize.Imported(settings, files, ruleFile); err != nil {
 		return nil, err
 	}
 	cases, refused, err := casesFile(ctx, p, bySigner)
-	result.Files = append(written, initialize.File{Name: "cases.yaml", Content: cases})
+	result.Files = append(result.Files, initialize.File{Name: "cases.yaml", Content: cases})
 	result.Differences = slices.Concat(result.Differences, refused, []string{
 		"csrgate's built-in rules apply too. For example, key-strength refuses a weak key that the original allowed.",
 		"A request that fits no grant stays pending, where the original denied it. To deny it, set deny: true on its signer.",
