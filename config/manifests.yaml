@@ -422,7 +422,7 @@ spec:
               memory: 384Mi
             requests:
               cpu: 50m
-              memory: 128Mi
+              memory: 100Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

@@ -138,7 +138,7 @@ ports: {}
 resources:
   requests:
     cpu: 50m
-    memory: 128Mi
+    memory: 100Mi
   limits:
     memory: 384Mi
 
