@@ -16,7 +16,7 @@ type definition struct {
 	body ast.Body
 	// reads returns the fields of the input that it reads, itself or through helpers.
 	reads func() []*inputField
-	// selection returns the part of the input that holds those fields.
+	// selection returns the part of the input that it is given.
 	selection func() selection
 }
 
@@ -42,16 +42,28 @@ func (p *Program) newDefinition(conditions ast.Body, messages *ast.Term, rules .
 	bind := ast.Equality.Expr(messages, ast.NewTerm(outputVariable))
 	bind.Index = len(conditions)
 	reads := sync.OnceValue(func() []*inputField { return p.fieldsRead(rules) })
-	return &definition{
-		body: append(slices.Clip(conditions), bind), reads: reads,
-		selection: sync.OnceValue(func() selection { return p.inputFields.selecting(reads()) }),
-	}
+	return &definition{body: append(slices.Clip(conditions), bind), reads: reads, selection: sync.OnceValue(func() selection {
+		// A missing field could turn a denial into silence. Tests show that none is missing for the built-in rules, so
+		// only those get less than the whole input.
+		if (File{Name: rules[0].Location.File}).IsBuiltIn() {
+			return p.inputFields.selecting(reads())
+		}
+		return selection{field: p.inputFields, whole: true}
+	})}
 }
 
+// fieldsRead returns the fields that the rules refer to, or any rule that OPA may evaluate along with them.
 func (p *Program) fieldsRead(rules []*ast.Rule) (fields []*inputField) {
-	for _, rule := range withHelpers(p.compiler, rules...) {
-		ast.WalkRefs(rule, func(ref ast.Ref) bool {
-			if ref.HasPrefix(ast.InputRootRef) {
+	seen := map[*ast.Rule]bool{}
+	for queue := slices.Clone(rules); len(queue) > 0; queue = queue[1:] {
+		if seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]] = true
+		ast.WalkRefs(queue[0], func(ref ast.Ref) bool {
+			if ref.HasPrefix(ast.DefaultRootRef) {
+				queue = append(queue, p.rulesEvaluatedFor(ref)...)
+			} else if ref.HasPrefix(ast.InputRootRef) {
 				if field, _ := p.inputFields.descend(ref[1:]); !slices.Contains(fields, field) {
 					fields = append(fields, field)
 				}
@@ -60,6 +72,20 @@ func (p *Program) fieldsRead(rules []*ast.Rule) (fields []*inputField) {
 		})
 	}
 	return fields
+}
+
+// rulesEvaluatedFor returns more than the compiler's graph links to a reference. To read p[_].a, OPA evaluates all of p,
+// and so p[key].b too.
+func (p *Program) rulesEvaluatedFor(ref ast.Ref) []*ast.Rule {
+	prefix, node := ref.GroundPrefix(), p.compiler.RuleTree
+	for i, step := range prefix {
+		if node = node.Child(step.Value); node == nil {
+			return nil
+		} else if len(node.Values) > 0 {
+			return p.compiler.GetRulesWithPrefix(prefix[:i+1])
+		}
+	}
+	return p.compiler.GetRulesWithPrefix(prefix)
 }
 
 // lastSilent holds the fields that a definition read when it last gave no message. Rules are pure functions, so it

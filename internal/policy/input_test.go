@@ -9,15 +9,15 @@ import (
 	"github.com/csrgate/csrgate/internal/policy"
 )
 
-func TestOnlyTheFieldsThatRulesReadAreBuiltAndEachOnlyOnce(t *testing.T) {
-	p := load(t, mine("deny contains country if some country in input.request.countries\ndeny contains \"many\" if count(input.request.countries) > 1"))
+func TestOnlyTheFieldsThatBuiltInRulesReadAreBuiltAndEachOnlyOnce(t *testing.T) {
+	p := load(t, nil)
 	built := map[string]int{}
 	results := p.Plan("example.com/a").Evaluate(t.Context(), policy.Deny, p.NewInput(func(path string) *ast.Term {
 		built[path]++
-		return map[string]*ast.Term{"request": policy.FieldByField, "request.countries": ast.MustParseTerm(`["DE", "FR"]`)}[path]
+		return map[string]*ast.Term{"request": policy.FieldByField, "request.isCA": ast.BooleanTerm(true)}[path]
 	}))
-	if len(results) != 3 {
-		t.Errorf("got %+v, want three denials", results)
+	if len(results) != 1 || results[0].Rule.ID != "no-ca" {
+		t.Errorf("got %+v, want the denial of no-ca", results)
 	}
 	for path, times := range built {
 		if times > 1 || slices.Contains([]string{"request.provinces", "labels", "request.key.bits"}, path) {

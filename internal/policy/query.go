@@ -42,8 +42,8 @@ type evaluation struct {
 	limits  limits
 }
 
-// run returns the values that make up the query's output. It skips the definitions that OPA's index rules out, and those
-// that were silent on the same values before. For most rules and requests that leaves none.
+// run returns sets of messages, which together are the query's output. It skips the definitions that OPA's index rules out,
+// and those that were silent on the same values before. For most rules and requests that leaves none.
 func (e *evaluation) run(ctx context.Context, q *query) (values []*ast.Term, _ error) {
 	e.limits = limits{ctx: ctx, settings: e.policy.data}
 	if q.index == nil {

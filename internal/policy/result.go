@@ -60,21 +60,21 @@ func (p *Policy) evaluate(ctx context.Context, rules []*Rule, output Output, inp
 	return results
 }
 
-// messagesOf returns the messages in the sets, sorted and each once.
-func messagesOf(output Output, sets []*ast.Term) (messages []string, _ error) {
+// messagesOf returns the messages in the sets, sorted and each once, and an error for anything else in them.
+func messagesOf(output Output, sets []*ast.Term) (messages []string, malformed error) {
 	for _, value := range sets {
 		set, ok := value.Value.(ast.Set)
 		if !ok {
 			return nil, fmt.Errorf("%s is a %s, want a set of strings", output, ast.ValueName(value.Value))
 		}
 		for _, item := range set.Slice() {
-			message, ok := item.Value.(ast.String)
-			if !ok {
-				return nil, fmt.Errorf("%s holds a %s, want only strings", output, ast.ValueName(item.Value))
+			if message, ok := item.Value.(ast.String); ok {
+				messages = append(messages, string(message))
+			} else if malformed == nil {
+				malformed = fmt.Errorf("%s holds a %s, want only strings", output, ast.ValueName(item.Value))
 			}
-			messages = append(messages, string(message))
 		}
 	}
 	slices.Sort(messages)
-	return slices.Compact(messages), nil
+	return slices.Compact(messages), malformed
 }

@@ -174,7 +174,7 @@ func (r *Rule) findOutputs(p *Program, pkg *ast.Package, reads func(ast.Ref) Dep
 			continue
 		}
 		if kind := p.compiler.TypeEnv.GetByRef(ref); !r.BuiltIn() && !maybeSetOfStrings(kind) {
-			return errorAt(definitions[0].Location, "%s is %s, want a set of strings: write `%s contains MESSAGE if ...`", output, types.Sprint(kind), output)
+			return errorAt(definitions[0].Location, "%s is %.200s, want a set of strings: write `%s contains MESSAGE if ...`", output, types.Sprint(kind), output)
 		}
 		r.queries[output] = p.newQuery(ref)
 		r.Reads |= reads(ref)

@@ -37,6 +37,10 @@ func trickyRules() (files policy.Files) {
 		"on_a_package":    `deny contains json.marshal(data.lib.messages)`,
 		"in_every":        `deny contains "a" if every usage in input.usages { not usage in input.request.keyUsages }`,
 		"in_the_head":     `deny contains concat(",", [group | some group in input.approver.groups])`,
+		"on_a_sibling":    "deny contains \"a\" if data.lib.usage[_].wanted == false\ndeny contains usage if data.lib.usage[usage].listed",
+		"on_that_one_too": `deny contains usage if data.lib.usage[usage].unlisted`,
+		"beside_a_failure": "deny contains \"a\" if _part[_].a\n_part[key].a := false if some key in [\"k\"]\n" +
+			"_part[key].b := 1 / count(input.request.dnsNames) if some key in [\"k\"]",
 		"twice":           "deny contains \"a\" if input.usages[_]\ndeny contains \"a\" if input.name",
 		"failing_later":   "deny contains \"a\"\ndeny contains \"b\" if data.lib.fails",
 		"failing":         `deny contains "a" if data.lib.fails`,
@@ -46,6 +50,11 @@ func trickyRules() (files policy.Files) {
 	}
 	return append(files,
 		policy.File{Name: "lib.rego", Text: "package lib\nfails if { input.durationSeconds; to_number(input.name) }"},
+		// OPA evaluates all of these whenever one of them is read.
+		policy.File{Name: "usage.rego", Text: `package lib
+usage[name].wanted := true if some name in input.usages
+usage[name].listed := true if { some name in input.usages; input.requester.groups[0] }
+usage[name].unlisted := true if { some name in input.usages; not input.node.object }`},
 		policy.File{Name: "messages.rego", Text: "package lib.messages\nsigner contains input.signer\nnames contains name if some name in input.addresses.names"})
 }
 
