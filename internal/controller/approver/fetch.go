@@ -101,6 +101,9 @@ func (c *Controller) requestFetch(p *pending, missing *fetch) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p.fetch, p.checkedAt = missing, time.Time{}
+	if missing.fetcher == c.lookups {
+		p.lookupKey = missing.key
+	}
 	missing.fetcher.queue.Add(p)
 	return errNotFetched
 }

@@ -1,6 +1,7 @@
 package approver
 
 import (
+	"crypto/sha256"
 	"maps"
 	"slices"
 	"time"
@@ -50,6 +51,8 @@ type pending struct {
 	// fetch is the last one that it has waited for. A result is stale if its fetch began before staleBefore.
 	fetch       *fetch
 	staleBefore time.Time
+	// lookupKey is that of its last DNS lookup, whose answers are dropped with it.
+	lookupKey [sha256.Size]byte
 }
 
 // Put takes a new or changed CSR.
@@ -198,6 +201,7 @@ func (c *Controller) forget(uid string) {
 	c.unindex(p, append(p.claimants, p.Node)...)
 	c.queue.Forget(p)
 	c.joins.withdraw(p)
+	c.lookups.results.Remove(p.lookupKey)
 	c.cachedBytes -= len(p.cached)
 	p.cached, p.gone = nil, true
 }
