@@ -61,7 +61,7 @@ func (w *WatchedRequests) has(key string, claim *Claim) bool {
 	return w.byUID[claim.UID] == requestDigest(key, claim.Spec)
 }
 
-// requestDigest covers the name too, since a requester can make that a megabyte long.
+// requestDigest stands for both the name and the spec. The name is not kept, since a requester can make it a megabyte long.
 func requestDigest(key string, spec [sha256.Size]byte) [sha256.Size]byte {
 	return sha256.Sum256(append(spec[:], key...))
 }

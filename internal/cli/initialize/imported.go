@@ -7,7 +7,7 @@ import (
 )
 
 // Imported returns the first files of an imported policy, which are its settings and its one rule, and that policy
-// compiled. The rule is in the folder files of the importer's file system.
+// compiled. The rule is in the folder "files" of the importer's file system.
 func Imported(settings []byte, importer fs.FS, ruleFile string) ([]File, *policy.Policy, error) {
 	rule, err := fs.ReadFile(importer, "files/"+ruleFile)
 	if err != nil {

@@ -46,7 +46,7 @@ type Reporter struct {
 	cluster kubernetes.Interface
 	signers Signers
 	queue   workqueue.TypedRateLimitingInterface[*report]
-	// waiting bounds the reports, and shares their room among callers.
+	// waiting bounds the reports that are not done yet, and shares their room among callers.
 	waiting fair.Pool[*report]
 	dropped *audit.Drops
 

@@ -188,8 +188,9 @@ func (c *checker) tryNodes(ctx context.Context, sample []inventory.Facts) error 
 				subject = fmt.Sprintf("the %s request of a Node", purpose)
 			}
 			refused.add(name, c.judge(ctx, subject, func() gate.Decision {
-				// Approving rules run only to find errors. Only the settings can make a built-in one fail, which one node will show.
-				d := kubelets.Decide(ctx, &gate.Gate{Inventory: factsFor(s, purpose), WeighEvidence: ownApproving || refused.of == 0}, s.Node, purpose)
+				// Approving rules run only to find errors. A built-in one fails on every node or on none, so the first is enough.
+				isFirst := refused.of == 0
+				d := kubelets.Decide(ctx, &gate.Gate{Inventory: factsFor(s, purpose), WeighEvidence: ownApproving || isFirst}, s.Node, purpose)
 				if from == fromCluster {
 					redact(d.Violations, d.Warnings, d.Awaits)
 				}

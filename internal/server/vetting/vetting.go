@@ -35,7 +35,7 @@ var (
 // Vetter compiles one policy at a time, which bounds the memory of a replica and its child together.
 type Vetter struct {
 	slot *semaphore.Weighted
-	// compiled is the last proposal that the child compiled, and program returns the last one that this process did.
+	// compiled is the last proposal that the child compiled. program returns the Rego that this process last compiled.
 	// The slot guards both.
 	compiled *Proposal
 	program  func() (*policy.Program, error)
