@@ -20,16 +20,11 @@ type definition struct {
 	selection func() selection
 }
 
-// wholeOutput returns a definition that stands for all those of an output.
-func (p *Program) wholeOutput(output ast.Ref) *definition {
-	return p.newDefinition(nil, ast.NewTerm(output), p.compiler.GetRulesWithPrefix(output)...)
-}
-
 // singleDefinitions splits an output into its definitions. It returns nil unless each of them only adds messages, as
 // `deny contains MESSAGE if ...` does.
-func (p *Program) singleDefinitions(output ast.Ref) map[*ast.Rule]*definition {
+func (p *Program) singleDefinitions(output ast.Ref, rules []*ast.Rule) map[*ast.Rule]*definition {
 	definitions := map[*ast.Rule]*definition{}
-	for _, rule := range p.compiler.GetRulesWithPrefix(output) {
+	for _, rule := range rules {
 		if rule.Head.RuleKind() != ast.MultiValue || !rule.Module.Package.Path.Extend(rule.Head.Ref()).Equal(output) {
 			return nil
 		}

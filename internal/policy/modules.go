@@ -19,11 +19,12 @@ func (p *Program) Modules() (map[string]*ast.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	builtInModules, err := parseBuiltIn(builtIn)
+	options := ast.ParserOptions{ProcessAnnotation: true, Capabilities: ast.CapabilitiesForThisVersion()}
+	builtInModules, err := parseBuiltIn(builtIn, options)
 	if err != nil {
 		return nil, err
 	}
-	modules, err := parseOwn(p.files)
+	modules, err := parseOwn(p.files, options)
 	if err != nil {
 		return nil, err
 	}
@@ -50,10 +51,10 @@ func BuiltInFiles() (Files, error) {
 }
 
 // parseBuiltIn uses every processor, since each command starts with it.
-func parseBuiltIn(files Files) (map[string]*ast.Module, error) {
+func parseBuiltIn(files Files, options ast.ParserOptions) (map[string]*ast.Module, error) {
 	var parsing errgroup.Group
 	var mu sync.Mutex
-	modules, options := map[string]*ast.Module{}, parserOptions()
+	modules := map[string]*ast.Module{}
 	for _, file := range files.rules() {
 		parsing.Go(func() error {
 			module, err := ast.ParseModuleWithOpts(file.Name, file.Text, options)
@@ -66,13 +67,8 @@ func parseBuiltIn(files Files) (map[string]*ast.Module, error) {
 	return modules, parsing.Wait()
 }
 
-func parserOptions() ast.ParserOptions {
-	return ast.ParserOptions{ProcessAnnotation: true, Capabilities: ast.CapabilitiesForThisVersion()}
-}
-
-func parseOwn(files Files) (map[string]*ast.Module, error) {
+func parseOwn(files Files, options ast.ParserOptions) (map[string]*ast.Module, error) {
 	modules := map[string]*ast.Module{}
-	options := parserOptions()
 	size := 0
 	for _, file := range files.rules() {
 		if size += len(file.Text); size > MaxRegoBytes {

@@ -15,17 +15,18 @@ import (
 
 // query asks for one output of one rule.
 type query struct {
+	// whole stands for all the definitions of the output.
 	whole *definition
 	// If index is not nil, it tells which of the definitions could hold for an input.
 	index       ast.RuleIndex
 	definitions map[*ast.Rule]*definition
 }
 
-func (p *Program) newQuery(output ast.Ref) *query {
-	q := &query{whole: p.wholeOutput(output)}
+func (p *Program) newQuery(output ast.Ref, rules []*ast.Rule) *query {
+	q := &query{whole: p.newDefinition(nil, ast.NewTerm(output), rules...)}
 	// Under Debug no definition may be skipped, and a tracer must see each one entered.
 	if p.debug == (Debug{}) {
-		if q.definitions = p.singleDefinitions(output); q.definitions != nil {
+		if q.definitions = p.singleDefinitions(output, rules); q.definitions != nil {
 			q.index = p.compiler.RuleIndex(output)
 		}
 	}

@@ -176,7 +176,7 @@ func (r *Rule) findOutputs(p *Program, pkg *ast.Package, reads func(ast.Ref) Dep
 		if kind := p.compiler.TypeEnv.GetByRef(ref); !r.BuiltIn() && !maybeSetOfStrings(kind) {
 			return errorAt(definitions[0].Location, "%s is %.200s, want a set of strings: write `%s contains MESSAGE if ...`", output, types.Sprint(kind), output)
 		}
-		r.queries[output] = p.newQuery(ref)
+		r.queries[output] = p.newQuery(ref, definitions)
 		r.Reads |= reads(ref)
 	}
 	if !r.Gives(Deny) && !r.Gives(Approve) {
