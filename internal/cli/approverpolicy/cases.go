@@ -52,8 +52,9 @@ func casesFile(ctx context.Context, p *policy.Policy, bySigner map[string][]impo
 			}
 			if objection != "" {
 				refused = append(refused, fmt.Sprintf("The grant %s has no case, because a request that was made up for it is refused: %s", g.Name, objection))
+				continue
 			}
-			if objection != "" || i >= maxGrantsWithRefusals {
+			if i >= maxGrantsWithRefusals {
 				continue
 			}
 			// A variant is left out if another grant allows it.
